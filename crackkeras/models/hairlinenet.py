@@ -1,11 +1,18 @@
-"""HairlineNet: MobileNetV3-Large to stride 16, and a light decoder that returns to full size."""
+"""HairlineNet: the first five stages of MobileNetV3-Large, and a light decoder that returns to full size."""
 
 from typing import NamedTuple
 
 import keras
 from keras import KerasTensor, layers
 
-from crackkeras.layers.blocks import conv_bn, imagenet_normalise, photo_input, probabilities, squeeze_excite
+from crackkeras.layers.blocks import (
+    conv_bn,
+    imagenet_normalise,
+    photo_input,
+    probabilities,
+    separable_conv_bn,
+    squeeze_excite,
+)
 from crackkeras.layers.shuffle import DepthToSpace
 from crackkeras.models.pretrained import Weights, load_imagenet
 
@@ -20,7 +27,7 @@ class _Block(NamedTuple):
     squeezed: int = 0
 
 
-# Table 1 of Howard et al., 2019. Its stages at stride 32 hold most of the weights, and cracks need none.
+# Table 1 of Howard et al., 2019. The stages after these hold most of the weights, and cracks need none.
 _STAGES = (
     ("relu", (_Block(3, 64, 24, 2), _Block(3, 72, 24))),
     ("relu", (_Block(5, 72, 40, 2, 24), _Block(5, 120, 40, 1, 32), _Block(5, 120, 40, 1, 32))),
@@ -42,19 +49,25 @@ def hairlinenet(*, size: int | None = None, weights: Weights = "imagenet") -> ke
     """
     photo = photo_input(size)
     *skips, x = mobilenet_features(photo, weights=weights)
-    x = conv_bn(conv_bn(x, 64, 1, name="decoder0.narrow"), 64, name="decoder0.conv")
-    for level, skip in enumerate(reversed(skips), 1):
+    for level, skip in enumerate(reversed(skips)):
         name, width = f"decoder{level}", skip.shape[-1]
         x = conv_bn(x, width, 1, activation=None, name=f"{name}.narrow")
         x = layers.Add(name=f"{name}.join")([layers.UpSampling2D(name=f"{name}.up")(x), skip])
-        x = conv_bn(x, width, name=f"{name}.conv")
+        # Only stride 4 gets a full 3x3. At stride 2 one took a tenth of the whole network's time.
+        if level < 2:
+            x = separable_conv_bn(x, width, name=name)
+        else:
+            x = conv_bn(x, width if level == 2 else None, name=f"{name}.conv")
     bias = keras.initializers.Constant(_RARE_CRACKS)
     x = layers.Conv2D(4, 3, padding="same", bias_initializer=bias, name="head")(x)
     return keras.Model(photo, probabilities(DepthToSpace(name="head.shuffle")(x)), name="hairlinenet")
 
 
 def mobilenet_features(photo: KerasTensor, *, weights: Weights) -> list[KerasTensor]:
-    """MobileNetV3-Large's last maps at strides 2, 4, 8 and 16. Layers are named as in timm."""
+    """MobileNetV3-Large's last maps at strides 2, 4, 8, 16 and 32. Layers are named as in timm.
+
+    The last stage is fed a pooled map, on which it costs a quarter as much and sees twice as far.
+    """
     stem = imagenet_normalise(photo)
     stem = conv_bn(stem, 16, stride=2, activation="hard_swish", name="conv_stem", norm_name="bn1")
     x = conv_bn(stem, None, name="blocks.0.0.conv_dw", norm_name="blocks.0.0.bn1")
@@ -62,9 +75,10 @@ def mobilenet_features(photo: KerasTensor, *, weights: Weights) -> list[KerasTen
     x = layers.Add(name="blocks.0.0.add")([x, stem])
     features = []
     for stage, (activation, blocks) in enumerate(_STAGES, 1):
+        features.append(x)
+        if blocks[0].stride == 1:
+            x = layers.AveragePooling2D(2, name=f"blocks.{stage}.pool")(x)
         for number, block in enumerate(blocks):
-            if block.stride > 1:
-                features.append(x)
             x = _inverted_residual(x, block, activation, f"blocks.{stage}.{number}")
     features.append(x)
     load_imagenet(keras.Model(photo, features, name="mobilenetv3"), REPOSITORY, weights)

@@ -5,7 +5,7 @@ and ONNX Runtime leaves its fast blocked layout for each. This writes the same f
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import keras
@@ -91,9 +91,9 @@ def _activation(layer: layers.Layer, x: Node) -> Node:
     return _ACTIVATIONS[layer.activation](x)
 
 
-def _max_pooling(layer: layers.MaxPooling2D, x: Node) -> Node:
+def _pooling(op: str, layer: layers.MaxPooling2D | layers.AveragePooling2D, x: Node) -> Node:
     _require(layer.padding == "valid")
-    return node("MaxPool", x, kernel_shape=layer.pool_size, strides=layer.strides)
+    return node(op, x, kernel_shape=layer.pool_size, strides=layer.strides)
 
 
 def _upsampling(layer: layers.UpSampling2D, x: Node) -> Node:
@@ -125,12 +125,13 @@ _ACTIVATIONS: dict[Any, Callable[[Node], Node]] = {
 _WRITERS: dict[type, Callable[..., Node]] = {
     layers.Activation: _activation,
     layers.Add: lambda _, *parts: _combine("Add", *parts),
+    layers.AveragePooling2D: partial(_pooling, "AveragePool"),
     layers.BatchNormalization: _batch_norm,
     layers.Concatenate: _concatenation,
     layers.Conv2D: _convolution,
     layers.DepthwiseConv2D: _convolution,
     layers.GlobalAveragePooling2D: lambda _, x: node("GlobalAveragePool", x),
-    layers.MaxPooling2D: _max_pooling,
+    layers.MaxPooling2D: partial(_pooling, "MaxPool"),
     layers.Multiply: lambda _, *parts: _combine("Mul", *parts),
     layers.Rescaling: _rescaling,
     layers.UpSampling2D: _upsampling,

@@ -28,6 +28,15 @@ def timm_stages(name: str, x: torch.Tensor, **options: object) -> list[torch.Ten
     return timm.create_model(name, pretrained=True, features_only=True, **options).double().eval()(x)
 
 
+def mobilenet_stages(x: torch.Tensor) -> list[torch.Tensor]:
+    """The first five stages, with the last fed a pooled map as in HairlineNet."""
+    model = timm.create_model("mobilenetv3_large_100.ra_in1k", pretrained=True).double().eval()
+    stages = [model.bn1(model.conv_stem(x))]
+    for blocks in model.blocks[:4]:
+        stages.append(blocks(stages[-1]))
+    return [*stages[1:], model.blocks[4](torch.nn.functional.avg_pool2d(stages[-1], 2))]
+
+
 @torch.no_grad()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -43,7 +52,7 @@ def main() -> None:
             "swin_base": swin_stages("base", x),
             "resnet34": timm_stages("resnet34.a1_in1k", x),
             "resnet50": timm_stages("resnet50.a1_in1k", x, output_stride=16),
-            "mobilenetv3": timm_stages("mobilenetv3_large_100.ra_in1k", x)[:4],
+            "mobilenetv3": mobilenet_stages(x),
         }
         for name, stages in encoders.items():
             for stage, output in enumerate(stages, 1):

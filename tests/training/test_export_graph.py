@@ -42,7 +42,7 @@ def around(body):
 def test_hairlinenet_is_written_with_nothing_between_its_convolutions():
     keras.utils.set_random_seed(0)
     operators = operators_if_equal(crackkeras.hairlinenet(weights=None))
-    ends = {"Transpose": 2, "Cast": 1, "DepthToSpace": 1, "Sigmoid": 1}
+    ends = {"Transpose": 2, "Cast": 1, "AveragePool": 1, "DepthToSpace": 1, "Sigmoid": 1}
     assert {name: operators.pop(name) for name in ends} == ends
     assert operators["Mul"] == operators["GlobalAveragePool"]
     assert operators.keys() <= {
