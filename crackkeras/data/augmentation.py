@@ -21,6 +21,7 @@ class Augmentation:
         unscaled: The share that skip zoom and rotation, and so keep the camera's own pixels.
         close_ups: The share magnified further, by up to four times.
         on_cracks: The share of crops that are placed over a crack, not anywhere.
+        smooth_cracks: The share of the samples of smooth surfaces that get a clean crack, if no ragged one.
         light: The strength of changes to brightness, contrast and colour, 0 to 1.
         camera: The share given blur, sharpening, noise or JPEG artefacts.
     """
@@ -34,6 +35,7 @@ class Augmentation:
     on_cracks: float = 0
     lookalikes: float = 0
     rendered_cracks: float = 0
+    smooth_cracks: float = 0
     light: float = 0
     grey: float = 0
     camera: float = 0

@@ -9,7 +9,7 @@ import numpy as np
 from crackkeras.data.augmentation import Augmentation, crop, random_view, relight
 from crackkeras.data.pool import Decoded
 from crackkeras.data.rendering.brush import Pixels
-from crackkeras.data.rendering.cracks import add_crack
+from crackkeras.data.rendering.cracks import add_crack, add_smooth_crack, is_smooth
 from crackkeras.data.rendering.lookalikes import add_lookalike
 from crackkeras.inference.tiling import to_channels
 from crackkeras.media.masks import VOID
@@ -53,8 +53,12 @@ class Sampler:
         photo, labels = crop(pixels, view, self.size, spot)
         if rng.random() < how.lookalikes:
             photo = add_lookalike(photo, rng)
-        if rng.random() < how.rendered_cracks and (self.surfaces is None or self.surfaces[drawn]):
+        surface = self.surfaces is None or self.surfaces[drawn]
+        if rng.random() < how.rendered_cracks and surface:
             photo, crack = add_crack(photo, rng)
+            labels[crack] = 1
+        elif how.smooth_cracks and rng.random() < how.smooth_cracks and surface and is_smooth(photo):
+            photo, crack = add_smooth_crack(photo, rng)
             labels[crack] = 1
         if self.count is not None and number >= self.count:
             labels[:] = VOID

@@ -50,8 +50,24 @@ def _sheet(shape: tuple[int, ...]) -> Pixels:
 def stroke(cover: Pixels, lines: list[Line] | Line, width: float) -> Pixels:
     """Draw one line, or several, on `cover`, and return it."""
     several = lines if isinstance(lines, list) else np.atleast_2d(lines)
-    points = [(line * 2**_SUBPIXEL_BITS).view(np.float64).reshape(-1, 2).astype(np.int32) for line in several]
+    points = [_fixed_point(line) for line in several]
     return cv2.polylines(cover, points, False, 255, max(1, round(width)), cv2.LINE_8, _SUBPIXEL_BITS)
+
+
+def ribbon(cover: Pixels, line: Line, widths: Pixels) -> Pixels:
+    """Draw a line with square ends and a width for each of its points on `cover`, and return it."""
+    along = np.gradient(line)
+    aside = 0.5j * np.maximum(widths, 0) * along / np.abs(along)
+    return fill(cover, np.concatenate([line + aside, (line - aside)[::-1]]))
+
+
+def fill(cover: Pixels, outline: Line) -> Pixels:
+    """Mark the inside of `outline` on `cover`, and return it."""
+    return cv2.fillPoly(cover, [_fixed_point(outline)], 255, cv2.LINE_8, _SUBPIXEL_BITS)
+
+
+def _fixed_point(line: Line) -> Pixels:
+    return np.asarray((line * 2**_SUBPIXEL_BITS).view(np.float64).reshape(-1, 2), np.int32)
 
 
 def soften(cover: Pixels, sigma: float) -> Pixels:

@@ -48,11 +48,16 @@ def _joints(photo: Pixels, rng: Generator) -> Pixels:
     """Saw cuts, slab joints, formwork marks, and the rim of a manhole."""
     direction = _built_heading(rng)
     lines = [_straight(photo, direction * 1j ** rng.integers(2), rng) for _ in range(rng.integers(1, 5))]
-    if rng.random() < 0.15:
+    slab = lines[0] + np.array([[0], [1j]]) * np.diff(lines[0])
+    outline = np.concatenate([slab[0], slab[1, ::-1]])
+    if rim := rng.random() < 0.12:
         ring = np.exp(1j * np.linspace(0, 2 * np.pi, 64)) * rng.uniform(20, 250)
-        lines = [
-            brush.somewhere(rng, photo.shape) + direction * (ring.real + 1j * ring.imag * rng.uniform(0.4, 1))
-        ]
+        centre = brush.somewhere(rng, photo.shape)
+        outline = centre + direction * (ring.real + 1j * ring.imag * rng.uniform(0.4, 1))
+        lines = [outline]
+    if rim or rng.random() < 0.4:  # What lies beyond a joint was poured on another day, or is iron.
+        beyond = brush.soften(brush.fill(_blank(photo), outline), 0.8)
+        photo = brush.darken(photo, beyond, rng.uniform(0.2, 0.55) if rim else rng.uniform(0.05, 0.3))
     return _groove(photo, brush.stroke(_blank(photo), lines, brush.log_uniform(rng, 1, 12)), rng)
 
 
@@ -81,13 +86,13 @@ def _masonry(photo: Pixels, rng: Generator) -> Pixels:
 
 
 def _wires(photo: Pixels, rng: Generator) -> Pixels:
-    """Cables, their shadows, and tyre marks: smooth where a crack is ragged."""
-    along = np.linspace(-1, 1, 48)
+    """Cables, their shadows, and tyre marks: smooth where a crack is ragged, and with no end in view."""
+    along = np.linspace(-1.5, 1.5, 64)
     curves = [
         brush.somewhere(rng, photo.shape)
         + brush.heading(rng)
         * max(photo.shape)
-        * (along + 1j * (rng.normal(0, 0.3) * along**2 + rng.normal(0, 0.2) * along**3))
+        * (along + 1j * (rng.normal(0, 0.2) * along**2 + rng.normal(0, 0.1) * along**3))
         for _ in range(rng.integers(1, 4))
     ]
     cover = brush.stroke(_blank(photo), curves, brush.log_uniform(rng, 1, 8))
