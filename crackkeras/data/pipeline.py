@@ -1,15 +1,19 @@
 """A sampler's batches as Keras takes them. This file imports TensorFlow or Keras only when called."""
 
-import os
 from typing import Any
 
 from crackkeras.data.samples import Sampler
+from crackkeras.data.workers import MakeBatch
+from crackkeras.inference.cores import core_count
 
 
-def to_tf(sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False) -> Any:
+def to_tf(
+    sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False, make: MakeBatch | None = None
+) -> Any:
     """A parallel, prefetching `tf.data.Dataset` of `steps` float32 batches, from step `first`.
 
-    With `advance`, each pass over it goes on where the last ended, and so has new samples.
+    With `advance`, each pass over it goes on where the last ended, and so has new samples. `make`
+    stands in for `sampler.batch`.
     """
     import tensorflow as tf
 
@@ -20,8 +24,8 @@ def to_tf(sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False
         start, following = following, following + steps * advance
         return start
 
-    def make(step: Any) -> tuple[Any, Any]:
-        photos, labels = tf.numpy_function(sampler.batch, [step], (tf.uint8, tf.uint8))
+    def batch(step: Any) -> tuple[Any, Any]:
+        photos, labels = tf.numpy_function(make or sampler.batch, [step], (tf.uint8, tf.uint8))
         shape = (sampler.batch_size, sampler.size, sampler.size)
         return (
             tf.cast(tf.ensure_shape(photos, (*shape, sampler.channels)), tf.float32),
@@ -31,15 +35,17 @@ def to_tf(sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False
     starts = tf.data.Dataset.range(1).map(lambda _: tf.reshape(tf.py_function(begin_pass, [], tf.int64), []))
     numbers = starts.flat_map(lambda start: tf.data.Dataset.range(start, start + steps))
     batches = numbers.apply(tf.data.experimental.assert_cardinality(steps))
-    return batches.map(make, num_parallel_calls=tf.data.AUTOTUNE).prefetch(tf.data.AUTOTUNE)
+    return batches.map(batch, num_parallel_calls=core_count() + 1).prefetch(tf.data.AUTOTUNE)
 
 
-def to_keras(sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False) -> Any:
+def to_keras(
+    sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False, make: MakeBatch | None = None
+) -> Any:
     """`to_tf` on the TensorFlow backend; on another, a `keras.utils.PyDataset` of the same batches."""
     import keras
 
     if keras.backend.backend() == "tensorflow":
-        return to_tf(sampler, steps, first=first, advance=advance)
+        return to_tf(sampler, steps, first=first, advance=advance, make=make)
 
     class Batches(keras.utils.PyDataset):
         start = first
@@ -48,9 +54,9 @@ def to_keras(sampler: Sampler, steps: int, *, first: int = 0, advance: bool = Fa
             return steps
 
         def __getitem__(self, step: int) -> tuple[Any, Any]:
-            return sampler.batch(self.start + step)
+            return (make or sampler.batch)(self.start + step)
 
         def on_epoch_end(self) -> None:
             self.start += steps * advance
 
-    return Batches(workers=os.cpu_count() or 1)
+    return Batches(workers=core_count() + 1)

@@ -41,11 +41,15 @@ class Budget(keras.callbacks.Callback):
     """Keeps `state`, follows the recipe's schedule, and stops when its minutes, or else its steps, are spent.
 
     The schedule is laid over the time left after the first step, which compiles and may be slow.
+
+    Args:
+        until: The share of the budget at which to stop.
+        rate: The peak of the schedule.
     """
 
-    def __init__(self, recipe: Recipe, state: State) -> None:
+    def __init__(self, recipe: Recipe, state: State, *, until: float, rate: float) -> None:
         super().__init__()
-        self.recipe, self.state = recipe, state
+        self.recipe, self.state, self.until, self.rate = recipe, state, until, rate
         self._tick = time.monotonic()
         self._first_step = state.step + 1
         self._rate_set_at = -math.inf
@@ -55,7 +59,7 @@ class Budget(keras.callbacks.Callback):
         recipe, state = self.recipe, self.state
         if recipe.schedule != "plateau" and state.spent - self._rate_set_at >= 1 / _RATE_CHANGES:
             self._rate_set_at = state.spent
-            self.model.optimizer.learning_rate = recipe.learning_rate * rate_factor(recipe, state.spent)
+            self.model.optimizer.learning_rate = self.rate * rate_factor(recipe, state.spent)
         last, self._tick = self._tick, time.monotonic()
         took = self._tick - last
         state.step += 1
@@ -66,7 +70,7 @@ class Budget(keras.callbacks.Callback):
         elif state.step > self._first_step + 1:
             state.spent += (1 - state.spent) * took / left
         state.seconds += took
-        if state.spent >= 1:
+        if state.spent >= self.until:
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

@@ -12,15 +12,19 @@ from rich.progress import Progress
 
 from crackkeras.data.pipeline import to_keras
 from crackkeras.data.samples import Sampler
+from crackkeras.data.workers import in_processes
 from crackkeras.errors import InputError
+from crackkeras.inference.cores import core_count
 from crackkeras.training.callbacks import Budget, Report, State
 from crackkeras.training.checkpoint import CHECKPOINT, Checkpoint, read_state
+from crackkeras.training.folding import Folded
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore
 from crackkeras.training.recipe import Recipe
 
 # An epoch is one sample for each photo, but not so few steps that validating takes over.
 _FEWEST_EPOCH_STEPS = 25
+_FOLDED_RATE = 0.3  # With no batch statistics to undo a long step, steps must be shorter.
 _UNDECAYED = ["bias", "gamma", "beta", "position"]
 
 
@@ -53,27 +57,47 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
     state = read_state(out / CHECKPOINT)
     if state.step:
         print(f"Going on from step {state.step} of the run in {out}.", file=sys.stderr)
-    metrics = [CrackScore("f1"), CrackScore("miou")]
-    model.compile(optimizer=_optimizer(recipe), loss=CrackLoss(**recipe.loss), metrics=metrics)
-    model.optimizer.build(model.trainable_variables)
     steps = recipe.epoch_steps or max(math.ceil(len(train.examples) / recipe.batch_size), _FEWEST_EPOCH_STEPS)
     watchers = _watchers(recipe)
     checkpoint = Checkpoint(out / CHECKPOINT, state, watchers)
-    with Progress(console=Console(stderr=True)) as bar:
-        model.fit(
-            to_keras(train, steps, first=state.step, advance=True),
-            validation_data=to_keras(val, math.ceil(len(val.examples) / recipe.batch_size)),
-            initial_epoch=len(state.history),
-            epochs=len(state.history) if state.spent >= 1 else sys.maxsize,
-            shuffle=False,
-            callbacks=[*watchers, checkpoint, Budget(recipe, state), Report(state, bar)],
-            verbose=0,
-        )
-    if not math.isfinite(state.history[-1]["loss"]):
-        raise InputError(f"the loss is not a number; lower learning_rate, and give another folder than {out}")
-    state.spent = 1
-    checkpoint.save()
+    _compile(model, _optimizer(recipe), recipe)
+    model.optimizer.build(model.trainable_variables)
+
+    def run(network: keras.Model, *, until: float, rate: float) -> None:
+        budget = Budget(recipe, state, until=until, rate=rate)
+        with (
+            in_processes(train.batch, core_count() if gpus() else 1) as make,
+            Progress(console=Console(stderr=True), transient=True) as bar,
+        ):
+            network.fit(
+                to_keras(train, steps, first=state.step, advance=True, make=make),
+                validation_data=to_keras(val, math.ceil(len(val.examples) / recipe.batch_size)),
+                initial_epoch=len(state.history),
+                epochs=len(state.history) if state.spent >= 1 else sys.maxsize,
+                shuffle=False,
+                callbacks=[*watchers, checkpoint, budget, Report(state, bar)],
+                verbose=0,
+            )
+        if not math.isfinite(state.history[-1]["loss"]):
+            raise InputError(
+                f"the loss is not a number; lower learning_rate, and give another folder than {out}"
+            )
+        if state.spent < until:  # Patience ran out.
+            state.spent = 1
+        checkpoint.save()
+
+    # A run that is already over only takes up its checkpoint here.
+    if state.spent < recipe.live_norms or state.spent >= 1:
+        run(model, until=recipe.live_norms, rate=recipe.learning_rate)
+    if state.spent < 1:
+        folded = Folded(model)
+        _compile(folded, model.optimizer, recipe)
+        run(folded, until=1, rate=recipe.learning_rate * _FOLDED_RATE)
     return state
+
+
+def _compile(model: keras.Model, optimizer: keras.Optimizer, recipe: Recipe) -> None:
+    model.compile(optimizer, CrackLoss(**recipe.loss), metrics=[CrackScore("f1"), CrackScore("miou")])
 
 
 def _optimizer(recipe: Recipe) -> keras.Optimizer:

@@ -57,6 +57,7 @@ class Recipe:
     weight_decay: float = 0
     schedule: Literal["plateau", "cosine", "linear"]
     warmup: float = 0
+    live_norms: float = 1
     steps: int
     minutes: float | None = None
     epoch_steps: int | None = None
@@ -75,6 +76,8 @@ class Recipe:
             _check_choice("a term of the loss", term, "bce", "dice", "image_dice")
         counts = ("crop", "batch_size", "learning_rate", "steps", "minutes", "epoch_steps", "patience")
         _check_positive(**{name: getattr(self, name) for name in counts})
+        if not 0 <= self.live_norms <= 1:
+            raise InputError(f"live_norms is {self.live_norms}; give a share of the budget, from 0 to 1")
         if self.crop % STRIDE:
             raise InputError(f"crop is {self.crop}; give a multiple of {STRIDE}")
         if self.threshold is not None:

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from crackkeras import load_dataset
 from crackkeras.data.augmentation import NONE, Augmentation
 from crackkeras.data.pool import Decoded, loosen
-from crackkeras.data.rendering.cracks import add_crack
+from crackkeras.data.rendering.cracks import add_crack, add_smooth_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
 from crackkeras.data.rendering.scenes import render_set
 from crackkeras.data.samples import Sampler
+from crackkeras.data.workers import in_processes
 from crackkeras.training.recipe import load_recipe
 
 GEOMETRY = Augmentation(flips=True, turns=True, zoom=(0.7, 1.6), rotation=0.5, unscaled=0.3, on_cracks=1)
@@ -57,11 +58,26 @@ def test_cracks_are_drawn_only_on_surfaces():
     assert not sampler(sound, how, surfaces=np.array([False])).batch(0)[1].any()
 
 
-@given(seeds)
-def test_drawing_leaves_its_input_alone_and_a_crack_is_dark_where_labelled(seed):
+def test_smooth_cracks_are_drawn_only_on_smooth_surfaces():
+    plain = np.full((64, 64, 4), (200, 200, 200, 0), np.uint8)
+    coarse = np.random.default_rng(0).integers(0, 256, (64, 64, 4), np.uint8) * np.uint8([1, 1, 1, 0])
+    how = Augmentation(smooth_cracks=1)
+    assert sampler(Decoded(plain, np.empty((0, 2))), how).batch(0)[1].any(axis=(1, 2, 3)).all()
+    assert not sampler(Decoded(coarse, np.empty((0, 2))), how).batch(0)[1].any()
+
+
+def test_worker_processes_make_the_same_batches():
+    own = sampler(barred(90, 120), load_recipe("hairlinenet").augmentation)
+    with in_processes(own.batch, 2) as make:
+        for step in range(4):
+            assert all(map(np.array_equal, make(step), own.batch(step)))
+
+
+@given(seeds, st.sampled_from([add_crack, add_smooth_crack]))
+def test_drawing_leaves_its_input_alone_and_a_crack_is_dark_where_labelled(seed, draw):
     rng, wall = np.random.default_rng(seed), np.full((96, 128, 3), 180, np.uint8)
     assert add_lookalike(wall, rng).shape == wall.shape
-    photo, crack = add_crack(wall, rng)
+    photo, crack = draw(wall, rng)
     assert (wall == 180).all()
     assert photo[crack].mean() < photo[~crack].mean() - 3
 

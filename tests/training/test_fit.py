@@ -18,13 +18,13 @@ from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore
 
 QUICK = {"crop": 32, "batch_size": 4, "learning_rate": 0.03, "epoch_steps": 20}
-PLAIN = {"lookalikes": 0, "rendered_cracks": 0, "camera": 0, "light": 0}
+PLAIN = {"lookalikes": 0, "rendered_cracks": 0, "smooth_cracks": 0, "camera": 0, "light": 0}
 
 
 def tiny():
     keras.utils.set_random_seed(0)
     x = photo = keras.Input((None, None, 3))
-    x = keras.layers.Conv2D(6, 5, padding="same")(keras.layers.Rescaling(1 / 255)(x))
+    x = keras.layers.Conv2D(6, 5, padding="same", use_bias=False)(keras.layers.Rescaling(1 / 255)(x))
     x = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9)(x))
     return keras.Model(photo, keras.layers.Conv2D(1, 3, padding="same", activation="sigmoid")(x))
 
@@ -36,11 +36,15 @@ def history(folder):
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    return render_set(tmp_path_factory.mktemp("photos"), 12, shape=(64, 96))
+    with pytest.MonkeyPatch.context() as patch:  # Two layers cannot tell a joint from a crack.
+        patch.setattr("crackkeras.data.rendering.scenes.add_lookalike", lambda photo, _: photo)
+        return render_set(tmp_path_factory.mktemp("photos"), 12, shape=(64, 96))
 
 
 def train(photos, out, **changes):
-    return crackkeras.train(tiny(), photos, out, **{"steps": 80, "augmentation": PLAIN} | QUICK | changes)
+    return crackkeras.train(
+        tiny(), photos, out, **{"steps": 80, "live_norms": 0.5, "augmentation": PLAIN} | QUICK | changes
+    )
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +68,12 @@ def test_another_run_is_never_overwritten(bundle, photos):
         train(photos, bundle.folder, steps=81)
 
 
-def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(bundle, photos, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("step", [20, 60], ids=["live norms", "folded norms"])
+def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(
+    step, bundle, photos, tmp_path, monkeypatch, capsys
+):
     def save_and_die(self, batch, logs=None):
-        if self.state.step == 40:
+        if self.state.step == step:
             self.save()
             raise KeyboardInterrupt
 
@@ -74,7 +81,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(bundle, photos, t
         patch.setattr(checkpoint.Checkpoint, "on_train_batch_begin", save_and_die)
         train(photos, tmp_path)
     train(photos, tmp_path)
-    assert "Going on from step 40" in capsys.readouterr().err
+    assert f"Going on from step {step}" in capsys.readouterr().err
     for ours, unbroken in zip(
         *(crackkeras.load_model(f).get_weights() for f in (tmp_path, bundle.folder)), strict=True
     ):
@@ -131,7 +138,9 @@ def test_the_script_trains_depthcracknet_mirrored_over_two_devices(photos, tmp_p
         loop.fit = lambda net, *rest: print(len(net.weights[0].value.values), "copies") or fit(net, *rest)
         runpy.run_path("scripts/train.py", run_name="__main__")
     """
-    changes = [f"--set={change}" for change in ("steps=2", "batch_size=4", "feeding.size=32")]
+    changes = [
+        f"--set={change}" for change in ("steps=2", "live_norms=0.5", "batch_size=4", "feeding.size=32")
+    ]
     command = [
         sys.executable,
         "-c",

@@ -1,0 +1,60 @@
+"""Training with each batch norm folded into its convolution, which on a CPU is twice as fast."""
+
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+_CONVOLUTIONS = (layers.Conv2D, layers.DepthwiseConv2D)
+
+
+class Folded(keras.Model):
+    """Computes what `model` does in inference, from its own variables, so that training this trains it.
+
+    The statistics of folded norms stay as they are. Their scales and offsets go on learning.
+    """
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__(name=model.name)
+        self.model = model  # Held first, so that the weights are listed in its order.
+        pairs = _pairs(model)
+        swaps = {convolution: _FoldedPair(convolution, norm) for convolution, norm in pairs}
+        swaps |= {norm: layers.Identity(dtype=norm.dtype_policy) for _, norm in pairs}
+        self.twin = keras.models.clone_model(model, clone_function=lambda layer: swaps.get(layer, layer))
+        self.built = True
+
+    def call(self, photos: Any, training: bool = False) -> Any:
+        return self.twin(photos, training=training)
+
+
+class _FoldedPair(layers.Layer):
+    def __init__(self, convolution: layers.Layer, norm: layers.BatchNormalization) -> None:
+        super().__init__(dtype=convolution.dtype_policy)
+        self.convolution, self.norm = convolution, norm
+        self.built = True
+
+    def call(self, x: Any) -> Any:
+        layer, norm = self.convolution, self.norm
+        scale = norm.gamma * ops.rsqrt(norm.moving_variance + norm.epsilon)
+        depthwise = isinstance(layer, layers.DepthwiseConv2D)
+        kernel = ops.cast(layer.kernel, scale.dtype) * (
+            ops.reshape(scale, layer.kernel.shape[2:]) if depthwise else scale
+        )
+        convolve = ops.depthwise_conv if depthwise else ops.conv
+        settings = {"strides": layer.strides, "padding": layer.padding, "dilation_rate": layer.dilation_rate}
+        shift = norm.beta - norm.moving_mean * scale
+        return ops.add(convolve(x, ops.cast(kernel, x.dtype), **settings), ops.cast(shift, x.dtype))
+
+
+def _pairs(model: keras.Model) -> list[tuple[layers.Layer, layers.BatchNormalization]]:
+    """Each plain convolution whose output goes to a batch norm and nowhere else, with that norm."""
+    # Keras has no public way to tell who reads a layer's output, or whether a layer is used twice.
+    once = [layer for layer in model.layers if len(layer._inbound_nodes) == 1]
+    return [
+        (layer, norm)
+        for layer in once
+        if type(layer) in _CONVOLUTIONS and len(layer._outbound_nodes) == 1
+        if not layer.use_bias and layer.activation is keras.activations.linear
+        if isinstance(norm := layer._outbound_nodes[0].operation, layers.BatchNormalization)
+        if norm in once and norm.scale and norm.center
+    ]
