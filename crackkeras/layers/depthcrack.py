@@ -31,9 +31,10 @@ def spatial_depth_enhancer(grey: KerasTensor, filters: int, *, factor: int, name
     `(N, H, W, 1)` becomes `(N, H / factor, W / factor, filters * factor**2 / 2)`.
     """
     volume = ops.expand_dims(SpaceToDepth(factor, name=f"{name}.stack")(grey), -1)
-    volume = layers.Conv3D(
-        filters, 3, strides=(1, 1, 2), padding="same", activation="relu", name=f"{name}.conv"
-    )(volume)
+    # Grey levels are positive, so a filter whose weights sum to less than zero would never pass the ReLU.
+    start = keras.initializers.RandomNormal(mean=1 / 27, stddev=0.05)
+    options = {"strides": (1, 1, 2), "padding": "same", "activation": "relu", "kernel_initializer": start}
+    volume = layers.Conv3D(filters, 3, name=f"{name}.conv", **options)(volume)
     return FoldDepth(name=f"{name}.fold")(volume)
 
 
