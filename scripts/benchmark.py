@@ -24,7 +24,7 @@ def main() -> None:
         run("peers", peers, python=given.peer_python)
         unet = Path(peers, "unet-resnet34.onnx")
         run("predict_speed", unet, *sorted(set(Path(peers).iterdir()) - {unet}), *photos)
-    for script in ("predict_many", "predict_raster", "predict_cluster"):
+    for script in ("features", "predict_many", "predict_raster", "predict_cluster"):
         run(script, *photos)
     for script in ("network", "report_size", "scoring", "data_check", "training"):
         run(script)

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from crackkeras.media.files import find_photos
 from crackkeras.media.photos import read_photo
 
-PREDICT = [sys.executable, "-c", "from crackkeras.cli import main; main()", "predict"]
+CRACKKERAS = [sys.executable, "-c", "from crackkeras.cli import main; main()"]
+PREDICT = [*CRACKKERAS, "predict"]
 # A child's peak memory starts at its parent's, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys, time

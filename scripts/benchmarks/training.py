@@ -9,8 +9,11 @@ import cv2
 import numpy as np
 
 from crackkeras.data.pipeline import to_tf
+from crackkeras.data.workers import in_processes
+from crackkeras.inference.cores import core_count
 from crackkeras.models.registry import build
 from crackkeras.training import loop
+from crackkeras.training.folding import Folded
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.recipe import load_recipe
 from crackkeras.training.sets import open_parts, training_sampler
@@ -22,12 +25,17 @@ def pipeline(dataset: str) -> None:
     recipe = load_recipe("hairlinenet", {"sets": [{"name": dataset}]})
     sampler = training_sampler(open_parts(recipe, None, None), recipe)
     cv2.setNumThreads(1)
-    steps = 40
-    ways = {"one thread": map(sampler.batch, range(steps)), "tf.data": to_tf(sampler, steps)}
-    for name, batches in ways.items():
-        start = time.perf_counter()
-        crops = sum(len(photos) for photos, _ in batches)
-        print(f"input pipeline, {name}: {crops / (time.perf_counter() - start):.0f} crops a second")
+    steps = 100
+    with in_processes(sampler.batch, core_count()) as make:
+        ways = {
+            "one thread": map(sampler.batch, range(steps)),
+            "tf.data on threads": to_tf(sampler, steps),
+            f"tf.data on {core_count()} processes": to_tf(sampler, steps, make=make),
+        }
+        for name, batches in ways.items():
+            start = time.perf_counter()
+            crops = sum(len(photos) for photos, _ in batches)
+            print(f"input pipeline, {name}: {crops / (time.perf_counter() - start):.0f} crops a second")
 
 
 def network(name: str) -> None:
@@ -37,9 +45,12 @@ def network(name: str) -> None:
     )
     with loop.on_devices(loop.gpus()):
         model = build(name, {}, size=recipe.size, pretrained=False)
-        model.compile("adam", CrackLoss())
+        folded, labels = Folded(model), (photos[..., :1] > 250).astype("float32")
+        for each in (model, folded):
+            each.compile("adam", CrackLoss())
         calls = {
-            "training": partial(model.train_on_batch, photos, (photos[..., :1] > 250).astype("float32")),
+            "training": partial(model.train_on_batch, photos, labels),
+            "training with folded norms": partial(folded.train_on_batch, photos, labels),
             "predicting": partial(model.predict_on_batch, photos),
         }
         for job, call in calls.items():
