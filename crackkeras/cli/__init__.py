@@ -1,6 +1,5 @@
 """The `crackkeras` command. Each command's file imports what is slow only when it runs."""
 
-import os
 import sys
 
 import typer
@@ -34,9 +33,6 @@ app.add_typer(data, name="data")
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake becomes one line on standard error and exit status 2."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # TensorFlow leaves oneDNN off on CPUs without AVX-512, where it still saves a fifth of a training step.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     try:
         app(arguments, prog_name="crackkeras")
     except InputError as error:

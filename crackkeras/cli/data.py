@@ -2,23 +2,18 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from crackkeras.cli.data_get import get
+from crackkeras.bars import with_bar
+from crackkeras.cli.audit_lines import audit_lines, section
+from crackkeras.data.catalogue import CATALOGUE
 from crackkeras.errors import InputError
 
-if TYPE_CHECKING:
-    from crackkeras.data.audit import Audit
-
-SHOWN = 10
-
 data = Typer(help="Get, check, split and convert labelled sets.", no_args_is_help=True)
-data.command()(get)
 
 Folder = Annotated[Path, Argument(help="Photos with masks, or with LabelMe, COCO, YOLO or CVAT labels.")]
 CrackLabel = Annotated[
@@ -30,6 +25,21 @@ class Format(StrEnum):
     MASKS = "masks"
     LABELME = "labelme"
     COCO = "coco"
+
+
+@data.command()
+def get(
+    name: Annotated[str, Argument(help=f"One of {', '.join(CATALOGUE)}.")],
+    data_dir: Annotated[
+        Path | None, Option(help="Where sets are kept; by default $CRACKKERAS_DATA or ~/.cache/crackkeras.")
+    ] = None,
+) -> None:
+    """Download and verify a public set, and print its folder."""
+    from crackkeras.data import download
+
+    if name not in CATALOGUE:
+        raise InputError(f"there is no set named {name!r}; choose from {', '.join(CATALOGUE)}")
+    print(download.get(CATALOGUE[name], data_dir))
 
 
 @data.command()
@@ -50,8 +60,8 @@ def check(
     if sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet is {sheet}; give a name that ends in .png")
     others = [load_dataset(other) for other in against or []]
-    audit = audit_folder(folder, crack_label=crack_label, against=others, track=_track)
-    print(json.dumps(audit.to_json(), indent=2) if as_json else "\n".join(_audit_lines(audit)))
+    audit = audit_folder(folder, crack_label=crack_label, against=others, track=with_bar)
+    print(json.dumps(audit.to_json(), indent=2) if as_json else "\n".join(audit_lines(audit)))
     if audit.splits:
         try:
             write_sheet(sheet, audit)
@@ -79,7 +89,7 @@ def split(
     if dataset.val:
         _tell(f"{folder} is already split, and stays so; --afresh would split it again")
     else:
-        dataset = ensure_splits(dataset, seed, val=val, test=test, track=_track)
+        dataset = ensure_splits(dataset, seed, val=val, test=test, track=with_bar)
         _tell(f"Recorded in {write_record(folder, dataset, seed)}")
     for name in SPLITS:
         examples = getattr(dataset, name)
@@ -113,8 +123,8 @@ def convert(
     else:
         inventory = take_inventory(folder, crack_label=crack_label, strict=True)
         dataset, notes = inventory.dataset, inventory.notes
-    write_dataset(dataset, out, to.value, track=_track)
-    for line in _section("Passed over", notes):
+    write_dataset(dataset, out, to.value, track=with_bar)
+    for line in section("Passed over", notes):
         _tell(line)
     _tell(f"Wrote {len(dataset.train + dataset.val + dataset.test)} photos and their labels to {out}")
     raise Exit(bool(failed))
@@ -122,61 +132,3 @@ def convert(
 
 def _tell(line: str) -> None:
     print(line, file=sys.stderr)
-
-
-def _track(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, title, total, console=Console(stderr=True))
-
-
-def _section(title: str, lines: Sequence[str], shown: int = SHOWN) -> list[str]:
-    more = [f"and {len(lines) - shown} more; `crackkeras data check --json` lists all"] * (len(lines) > shown)
-    return (
-        ["", f"{title} ({len(lines)}):", *(f"  {line}" for line in [*lines[:shown], *more])] if lines else []
-    )
-
-
-def _audit_lines(audit: "Audit") -> list[str]:
-    lines = [
-        f"Labels: {audit.format}",
-        *(f"  {count} read as: {rule}" for rule, count in audit.rules.items()),
-    ]
-    lines += ["", "split    photos  source photos  empty masks  crack share  label width, px (10%, 50%, 90%)"]
-    for name, facts in audit.splits.items():
-        counts = (
-            f"{facts.photos:>7}{facts.source_photos:>15}{facts.empty_masks:>13}{facts.crack_share:>13.2%}"
-        )
-        widths = ", ".join(map(str, facts.label_width_px or [])) or "-"
-        lines.append(f"{name if len(audit.splits) > 1 else 'all':<8}{counts}  {widths}")
-    leaks = {
-        by: [
-            "; ".join(
-                f"{split}: {photos[0]}" + f" and {len(photos) - 1} more" * (len(photos) > 1)
-                for split, photos in leak.photos.items()
-            )
-            for leak in audit.leaks
-            if leak.by == by
-        ]
-        for by in ("name", "look")
-    }
-    lines += _section("Empty masks", audit.empty_masks, 3) + _section("Passed over", audit.notes)
-    lines += _section("Problems", audit.problems)
-    lines += _section("Leaks by name: source photos in more than one split", leaks["name"])
-    lines += _section("Leaks by look: the same surface in two splits", leaks["look"])
-    if audit.leaks:
-        within = all(leak.photos.keys() <= audit.splits.keys() for leak in audit.leaks)
-        fix = (
-            "`crackkeras data split --afresh` makes splits without them"
-            if within
-            else "Take those photos out"
-        )
-        return [*lines, "", f"Leaks flatter scores. {fix}."]
-    if audit.problems:
-        return lines
-    return [
-        *lines,
-        "",
-        "No problems and no leaks." if len({one.split for one in audit.checked}) > 1 else "No problems.",
-    ]

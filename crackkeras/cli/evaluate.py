@@ -2,16 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Argument, Option
 
+from crackkeras.bars import with_bar
 from crackkeras.errors import InputError
-
-T = TypeVar("T")
 
 
 def _check_out(out: Path | None) -> Path | None:
@@ -82,7 +80,9 @@ def evaluate(
     labels = read_truth(source, list(contenders.values()), split, crack_label)
     trials = {name: prepare(contender, labels, crack_label) for name, contender in contenders.items()}
     models = {
-        name: replace(trial, cases=with_bar(list(trial.cases))).score(threshold, tolerance_px, quick)
+        name: replace(trial, cases=with_bar(list(trial.cases), "Scoring")).score(
+            threshold, tolerance_px, quick
+        )
         for name, trial in trials.items()
     }
     first, *others = models.values()
@@ -100,13 +100,3 @@ def evaluate(
 
         write_outputs(out, report, models, next(iter(trials.values())).cases)
         print(f"See {out / 'curves.png'} and {out / 'worst.png'}", file=sys.stderr)
-
-
-def with_bar(items: Sequence[T], title: str = "Scoring") -> Iterable[T]:
-    """Show progress on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, title, console=Console(stderr=True), transient=True)

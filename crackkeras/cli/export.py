@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from crackkeras.cli.backend import import_keras_quietly
 from crackkeras.inference.bundle import open_bundle
 
 
@@ -25,6 +26,7 @@ def export(
     """Write a network for TensorFlow Serving, ONNX Runtime or LiteRT, and check it against Keras."""
     folder = open_bundle(bundle).folder  # A wrong name is refused before the wait for Keras.
     os.environ["KERAS_BACKEND"] = "tensorflow"  # The converters need it, whatever the bundle was trained on.
+    import_keras_quietly()
     from crackkeras.training.export import export as run
 
     difference = run(folder, format.value, out)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from crackkeras.cli.backend import import_keras_quietly
 from crackkeras.errors import InputError
 
 
@@ -49,6 +50,7 @@ def train(
         k: v for k, v in (("minutes", minutes), ("split", split)) if v is not None
     }
 
+    import_keras_quietly()
     from crackkeras.training import fit
 
     bundle = fit.train(

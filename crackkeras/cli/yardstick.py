@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from crackkeras.cli.evaluate import AsJson, DataDir, Out, Threshold, with_bar
+from crackkeras.bars import with_bar
+from crackkeras.cli.evaluate import AsJson, DataDir, Out, Threshold
 
 
 def yardstick(

@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.bars import Track, untracked
 from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.data.folders import read_pair, take_inventory
-from crackkeras.data.leaks import WORKERS, Look, Track, find_matches, look_of, untracked
+from crackkeras.data.leaks import WORKERS, Look, find_matches, look_of
 from crackkeras.data.pairing import Pair, grouped
 from crackkeras.errors import InputError
 from crackkeras.media.masks import VOID, Mask
@@ -90,7 +91,7 @@ def audit_folder(
             # Names are only compared within a set.
             jobs.append((replace(example, group=f"{other.name}: {example.group}"), f"set {other.name}", None))
     with ThreadPoolExecutor(WORKERS) as pool:
-        outcomes = list(track(pool.map(lambda job: _check(*job), jobs), len(jobs), "Reading"))
+        outcomes = list(track(pool.map(lambda job: _check(*job), jobs), "Reading", len(jobs)))
     read = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked = [one for one in read if one.split in SPLITS]
     problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, str)]

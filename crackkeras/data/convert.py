@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from PIL import Image
 
+from crackkeras.bars import Track, untracked
 from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.data.formats import coco, labelme
-from crackkeras.data.leaks import Track, untracked
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of
 from crackkeras.media.masks import VOID, write_mask
@@ -31,7 +31,7 @@ def write_dataset(dataset: Dataset, out: Path, to: Format = "masks", *, track: T
             for split in SPLITS:
                 if examples := getattr(dataset, split):
                     folder = Path(staging, split if dataset.val or dataset.test else "")
-                    entries = [_write(one, folder, to) for one in track(examples, len(examples), "Writing")]
+                    entries = [_write(one, folder, to) for one in track(examples, "Writing", len(examples))]
                     if to == "coco":
                         coco.write(folder / "annotations.json", entries)
             out.mkdir(exist_ok=True)

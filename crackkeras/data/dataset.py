@@ -1,6 +1,6 @@
 """What a labelled set is, wherever it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,12 @@ class Split(tuple[Example, ...]):
             seed=seed,
         )
         return pipeline.to_tf(sampler, -(-len(self) // batch_size), advance=augment)
+
+
+def evenly(examples: Sequence[Example], most: int) -> list[Example]:
+    """At most so many of the examples, evenly spaced."""
+    count = min(most, len(examples))
+    return [examples[number * len(examples) // count] for number in range(count)]
 
 
 @dataclass(frozen=True)

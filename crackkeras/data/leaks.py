@@ -5,8 +5,7 @@ index over all features proposes a few partners for each photo, so time grows ab
 only if an affine map lines up its features and the pixels under that map correlate.
 """
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from crackkeras.bars import Track, untracked
+from crackkeras.inference.cores import core_count
 from crackkeras.media.photos import read_photo
 
 SIDE = 224
@@ -27,7 +28,7 @@ PARTNERS = 8
 MIN_INLIERS = 5
 MIN_OVERLAP = 0.1
 MIN_CORRELATION = 0.4
-WORKERS = min(os.cpu_count() or 1, 8)
+WORKERS = min(core_count(), 8)
 
 # A SIFT descriptor is 4 rows by 4 columns by 8 directions. A mirror reverses the rows and the directions.
 _MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
@@ -51,17 +52,9 @@ class Match:
     correlation: float
 
 
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
-"""Passes on a number of items, and may show their progress under a title."""
-
-
-def untracked(items: Iterable[Any], total: int, title: str) -> Iterable[Any]:
-    return items
-
-
 def looks_of(photos: Sequence[Path], *, track: Track = untracked) -> list[Look]:
     with ThreadPoolExecutor(WORKERS) as pool:
-        return list(track(pool.map(lambda photo: look_of(read_photo(photo)), photos), len(photos), "Reading"))
+        return list(track(pool.map(lambda photo: look_of(read_photo(photo)), photos), "Reading", len(photos)))
 
 
 def find_matches(looks: Sequence[Look], sides: Sequence[str], *, track: Track = untracked) -> list[Match]:
@@ -74,7 +67,7 @@ def find_matches(looks: Sequence[Look], sides: Sequence[str], *, track: Track = 
     with threadpool_limits(1, "blas"):  # The products are so small that threads only wait for each other.
         pairs = sorted(_candidate_pairs(looks, side_numbers, track) - copies)
         matches += [
-            Match(a, b, likeness(looks[a], looks[b])) for a, b in track(pairs, len(pairs), "Comparing")
+            Match(a, b, likeness(looks[a], looks[b])) for a, b in track(pairs, "Comparing", len(pairs))
         ]
     return [match for match in matches if match.correlation >= MIN_CORRELATION]
 
@@ -114,7 +107,7 @@ def _candidate_pairs(looks: Sequence[Look], sides: NDArray[Any], track: Track) -
     cv2.setRNGSeed(0)
     index = cv2.flann.Index(features, {"algorithm": 1, "trees": 2})
     pairs = set()
-    for number, own in track(enumerate(np.split(features, np.cumsum(counts)[:-1])), len(looks), "Searching"):
+    for number, own in track(enumerate(np.split(features, np.cumsum(counts)[:-1])), "Searching", len(looks)):
         if not len(own):
             continue
         nearest, squares = map(np.asarray, index.knnSearch(own, NEIGHBOURS + 1, params={"checks": 48}))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crackkeras.data.catalogue import Entry, MaskRule
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
 from crackkeras.errors import InputError
+from crackkeras.media.masks import read_mask
 from crackkeras.media.photos import photo_size, read_photo
 
 
@@ -43,7 +44,5 @@ def _read_label(rule: MaskRule, file: Path, photo: Path) -> NDArray[np.uint8]:
 
         return read_polygons(file, photo_size(photo))
     if rule == "Segmentation == 2":
-        from scipy.io import loadmat
-
-        return np.asarray(loadmat(file)["groundTruth"]["Segmentation"][0, 0] == 2, np.uint8)
+        return read_mask(file, crack_label=2).labels
     return (read_photo(file)[..., 1] > 127).astype(np.uint8)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from crackkeras.bars import Track, untracked
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
 from crackkeras.data.formats.shapes import reading
-from crackkeras.data.leaks import Track, connected, find_matches, looks_of, untracked
+from crackkeras.data.leaks import connected, find_matches, looks_of
 from crackkeras.data.pairing import grouped
 from crackkeras.errors import InputError
 from crackkeras.media.files import replacing

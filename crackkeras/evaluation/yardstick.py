@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import cv2
-import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.data.dataset import Dataset, Example
+from crackkeras.data.dataset import Dataset, Example, evenly
 from crackkeras.data.pairing import grouped
 from crackkeras.errors import InputError
 from crackkeras.evaluation.examples import Image, Predict, read_examples
@@ -118,11 +117,8 @@ def check_left_out(card: Card, examples: Iterable[Example]) -> None:
 
 def _spread(examples: Sequence[Example], most: int | None) -> list[Example]:
     """At most so many examples of each source, evenly spaced."""
-    return [
-        own[i]
-        for own in grouped(examples, lambda example: example.source).values()
-        for i in np.linspace(0, len(own), min(most or len(own), len(own)), endpoint=False, dtype=int)
-    ]
+    sources = grouped(examples, lambda example: example.source).values()
+    return [example for own in sources for example in evenly(own, most or len(own))]
 
 
 def _by_source(

@@ -25,7 +25,7 @@ def deeplabv3plus(*, size: int = 448, weights: Weights = "imagenet") -> keras.Mo
     Returns:
         A model from RGB levels 0 to 255, `(N, size, size, 3)`, to a softmax, `(N, size, size, 2)`.
     """
-    models, photo = _keras_cv_models(), _fixed_input(size)
+    models, photo = keras_cv_models(), _fixed_input(size)
     backbone = keras.Model(photo, resnet_features(photo, "resnet50", weights=weights)[-1])
     backbone.pyramid_level_inputs = {"P2": "layer1.2.act", "P5": "layer4.2.act"}
     # Only its layers are kept, since its own loader would look for those levels on a plain model.
@@ -39,7 +39,7 @@ def segformer(*, size: int = 448) -> keras.Model:
     Returns:
         A model from RGB levels 0 to 255, `(N, size, size, 3)`, to a softmax, `(N, size, size, 2)`.
     """
-    models, photo = _keras_cv_models(), _fixed_input(size)
+    models, photo = keras_cv_models(), _fixed_input(size)
     backbone = models.MiTBackbone(
         include_rescaling=True, depths=[2] * 4, embedding_dims=[32, 64, 160, 256], input_shape=photo.shape[1:]
     )
@@ -67,7 +67,8 @@ def _under_contract(rival: keras.Model, name: str) -> keras.Model:
     return model
 
 
-def _keras_cv_models() -> Any:
+def keras_cv_models() -> Any:
+    """`keras_cv.models`, or an `InputError` that says how to install it."""
     try:
         import keras_cv
     except ImportError as error:

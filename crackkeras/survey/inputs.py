@@ -1,13 +1,13 @@
 """From the paths that a user gives to inputs with names of their own."""
 
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
+from crackkeras.data.naming import folded
 from crackkeras.errors import InputError
 from crackkeras.media.files import VIDEO_SUFFIXES, find_files
 from crackkeras.survey.folder import is_output
@@ -90,14 +90,14 @@ def give_slots(sources: Sequence[Source], kept: Mapping[str, str]) -> list[Sourc
 
     Slots differ even on a disk that ignores case and the encoding of accents.
     """
-    used = {_folded(slot) for slot in kept.values()}
-    stems = Counter(_folded(_stem(source)) for source in sources)
+    used = {folded(slot) for slot in kept.values()}
+    stems = Counter(folded(_stem(source)) for source in sources)
     placed = []
     for source in sources:
-        stem = [_stem(source)] if stems[_folded(_stem(source))] == 1 else []
+        stem = [_stem(source)] if stems[folded(_stem(source))] == 1 else []
         offers = chain(stem, [source.name], (f"{source.name}-{number}" for number in count(2)))
-        slot = kept.get(source.name) or next(offer for offer in offers if _folded(offer) not in used)
-        used.add(_folded(slot))
+        slot = kept.get(source.name) or next(offer for offer in offers if folded(offer) not in used)
+        used.add(folded(slot))
         placed.append(replace(source, slot=slot))
     return placed
 
@@ -120,7 +120,3 @@ def _digest(data: bytes) -> str:
 def _stem(source: Source) -> str:
     # A video's masks get a folder, and stills cut from it often lie in one named after its stem.
     return source.name if source.is_video else source.name.removesuffix(PurePosixPath(source.name).suffix)
-
-
-def _folded(slot: str) -> str:
-    return unicodedata.normalize("NFC", slot).casefold()

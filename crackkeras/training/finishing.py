@@ -7,9 +7,8 @@ from typing import Any
 
 import keras
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
+from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Split
 from crackkeras.evaluation.examples import Predict, sweep_examples
 from crackkeras.inference.bundle import Bundle, open_bundle
@@ -73,4 +72,4 @@ def predictor(bundle: Bundle) -> Predict:
 
 
 def _sweep(predict: Predict, split: Split) -> Sweep:
-    return sweep_examples(predict, track(split, "Scoring", console=Console(stderr=True), transient=True))
+    return sweep_examples(predict, with_bar(split, "Scoring"))

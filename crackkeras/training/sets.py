@@ -9,7 +9,7 @@ import numpy as np
 
 from crackkeras.data import augmentation
 from crackkeras.data.catalogue import CATALOGUE
-from crackkeras.data.dataset import SPLITS, Dataset, Split
+from crackkeras.data.dataset import SPLITS, Dataset, Split, evenly
 from crackkeras.data.loading import load_dataset
 from crackkeras.data.origins import repeated_scenes
 from crackkeras.data.pool import Decoded, decode_all
@@ -86,8 +86,7 @@ def validation_sampler(parts: list[Part], recipe: Recipe) -> Sampler:
     each = min(max(fewest, *map(len, splits)), _MOST_VALIDATED // len(splits))
     examples: list[Decoded] = []
     for split in splits:
-        spread = np.linspace(0, len(split), min(each, len(split)), endpoint=False, dtype=int)
-        examples += islice(cycle(decode_all([split[i] for i in spread], recipe.feeding)), each)
+        examples += islice(cycle(decode_all(evenly(split, each), recipe.feeding)), each)
     return _sampler(recipe, examples, augmentation=augmentation.NONE, count=len(examples))
 
 
