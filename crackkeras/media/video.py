@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,12 +60,13 @@ def read_frames(path: Path, every_s: float, *, skip: Collection[int | None] = ()
     except ImportError as error:
         raise InputError(f"{path} is a video; run: pip install 'crackkeras[video]'") from error
     held, taken = None, 0
+    options: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
+    if (
+        int(av.__version__.partition(".")[0]) < 19
+    ):  # Until then, a title that is not UTF-8 stopped the reading.
+        options["metadata_errors"] = "ignore"
     try:
-        with av.open(
-            str(path.absolute()),
-            container_options={"format_whitelist": _CONTAINERS},
-            metadata_errors="ignore",
-        ) as container:
+        with av.open(str(path.absolute()), **options) as container:
             for number, time, share, frame in _chosen(container, Fraction(str(every_s))):
                 # Each frame is held back until the next shows that it was not the last.
                 if held:

@@ -80,3 +80,11 @@ def test_without_the_extra_it_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(InputError, match=r"crackkeras\[video\]"):
         list(read_frames(tmp_path / "a.mp4", 1))
+
+
+def test_a_title_that_is_not_utf8_does_not_stop_the_reading(tmp_path, write_video):
+    path = write_video(
+        tmp_path / "a.mkv", greys(3), adjust=lambda stream: stream.metadata.update(title="Br#cke")
+    )
+    path.write_bytes(path.read_bytes().replace(b"Br#cke", "Brücke".encode("latin-1")))
+    assert len(list(read_frames(path, 0))) == 3
