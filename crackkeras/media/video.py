@@ -92,7 +92,7 @@ def _chosen(
     if not container.streams.video:
         raise EOFError("it holds no pictures")
     stream = container.streams.video[0]
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     tick = stream.time_base or Fraction(1)
     period = 1 / (stream.average_rate or stream.guessed_rate or Fraction(25))
     promised = _promised_s(container)

@@ -19,8 +19,14 @@ class Folded(keras.Model):
         self.model = model  # Held first, so that the weights are listed in its order.
         pairs = _pairs(model)
         swaps = {convolution: _FoldedPair(convolution, norm) for convolution, norm in pairs}
-        swaps |= {norm: layers.Identity(dtype=norm.dtype_policy) for _, norm in pairs}
-        self.twin = keras.models.clone_model(model, clone_function=lambda layer: swaps.get(layer, layer))
+        norms = {norm for _, norm in pairs}
+        self.twin = keras.models.clone_model(
+            model,
+            clone_function=lambda layer: swaps.get(layer, layer),
+            call_function=lambda layer, *given, **named: (
+                given[0] if layer in norms else layer(*given, **named)
+            ),
+        )
         self.built = True
 
     def call(self, photos: Any, training: bool = False) -> Any:
