@@ -6,7 +6,7 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from crackkeras.layers.blocks import conv_bn, norm_act
-from crackkeras.layers.shuffle import Shape, SpaceToDepth
+from crackkeras.layers.shuffle import Shape, SpaceToDepth, swap_middle
 
 
 def double_convolution(x: KerasTensor, filters: int, *, name: str, stride: int = 1) -> KerasTensor:
@@ -25,6 +25,27 @@ class FoldDepth(layers.Layer):
         return *shape[:3], shape[3] * shape[4]
 
 
+@keras.saving.register_keras_serializable("crackkeras")
+class VolumeConv(layers.Conv3D):
+    """A 3x3x3 `Conv3D` of one channel, with stride 2 along an even depth and "same" padding.
+
+    Each window of three depths goes through a 2-D convolution as three channels. The sums are those of
+    `Conv3D`, whose gradient for one channel takes six times as long on a CPU.
+    """
+
+    def __init__(self, filters: int, **kwargs: Any) -> None:
+        super().__init__(filters, **kwargs | {"kernel_size": 3, "strides": (1, 1, 2), "padding": "same"})
+
+    def convolution_op(self, volume: Any, kernel: Any) -> Any:
+        _, rows, columns, depth, _ = ops.shape(volume)
+        padded = ops.pad(ops.squeeze(volume, -1), [(0, 0), (0, 0), (0, 0), (0, 1)])
+        windows = ops.stack([padded[..., first : first + depth - 1 : 2] for first in range(3)], -1)
+        planes = swap_middle(windows, (rows * columns, depth // 2, 3), (rows, columns, 3))
+        planes = ops.conv(planes, ops.squeeze(kernel, 3), padding="same")
+        split = (depth // 2, rows * columns, self.filters)
+        return swap_middle(planes, split, (rows, columns, depth // 2, self.filters))
+
+
 def spatial_depth_enhancer(grey: KerasTensor, filters: int, *, factor: int, name: str) -> KerasTensor:
     """SDE (3.2): stack each `factor` x `factor` block of pixels as depth, and convolve that volume in 3-D.
 
@@ -33,8 +54,7 @@ def spatial_depth_enhancer(grey: KerasTensor, filters: int, *, factor: int, name
     volume = ops.expand_dims(SpaceToDepth(factor, name=f"{name}.stack")(grey), -1)
     # Grey levels are positive, so a filter whose weights sum to less than zero would never pass the ReLU.
     start = keras.initializers.RandomNormal(mean=1 / 27, stddev=0.05)
-    options = {"strides": (1, 1, 2), "padding": "same", "activation": "relu", "kernel_initializer": start}
-    volume = layers.Conv3D(filters, 3, name=f"{name}.conv", **options)(volume)
+    volume = VolumeConv(filters, activation="relu", kernel_initializer=start, name=f"{name}.conv")(volume)
     return FoldDepth(name=f"{name}.fold")(volume)
 
 

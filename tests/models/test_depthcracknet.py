@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import crackkeras
-from crackkeras.layers.depthcrack import tri_input_attention
+from crackkeras.layers.depthcrack import VolumeConv, tri_input_attention
 
 
 def test_it_has_the_shapes_of_tables_1_to_3_and_the_papers_size():
@@ -35,6 +35,24 @@ def test_it_has_the_shapes_of_tables_1_to_3_and_the_papers_size():
 def test_switches_give_the_rows_of_the_ablation(switches, weights):
     model = crackkeras.depthcracknet(**switches)
     assert (model.count_params(), model.output_shape) == (weights, (None, None, None, 2))
+
+
+@pytest.mark.parametrize("depth", [4, 16])
+def test_the_volume_convolution_is_kerass_own(depth):
+    volume = np.random.default_rng(0).normal(size=(2, 5, 6, depth, 1)).astype(np.float32)
+    plain, ours = keras.layers.Conv3D(3, 3, (1, 1, 2), "same", bias_initializer="ones"), VolumeConv(3)
+    expected = plain(volume)
+    ours.build(volume.shape)
+    ours.set_weights(plain.get_weights())
+    np.testing.assert_allclose(ours(volume), expected, atol=1e-5)
+
+
+def test_every_filter_of_the_sde_starts_alive():
+    keras.utils.set_random_seed(0)
+    model = crackkeras.depthcracknet()
+    assert all(
+        model.get_layer(f"sde{level}.conv").kernel.numpy().sum((0, 1, 2)).min() > 0 for level in range(1, 5)
+    )
 
 
 def test_attention_is_the_mean_of_four_heads_that_each_scale_the_map():
