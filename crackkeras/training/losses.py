@@ -31,27 +31,35 @@ class CrackLoss(keras.losses.Loss):
         dice: The weight of one Dice loss over the whole batch, in which a crack counts by its area.
         image_dice: The weight of a Dice loss for each image, in which a hairline counts as much as a
             wide crack does, and so does a false alarm on a sound surface.
+        alarm: The weight of the logarithm of the area marked in each image that has no crack. Dice stops
+            pushing back there once a few hundred pixels are marked, and this does not.
     """
 
-    def __init__(self, bce: float = 0.9, dice: float = 0.1, image_dice: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self, bce: float = 0.9, dice: float = 0.1, image_dice: float = 0.0, alarm: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
-        self.bce, self.dice, self.image_dice = bce, dice, image_dice
+        self.bce, self.dice, self.image_dice, self.alarm = bce, dice, image_dice, alarm
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
         truth, probability, counted = crack_planes(y_true, y_pred)
         entropy = ops.binary_crossentropy(truth, probability) * counted
-        entropy, overlap, total, pixels = (
+        entropy, overlap, labelled, marked, pixels = (
             ops.sum(plane, axis=(1, 2))
-            for plane in (entropy, truth * probability, truth + probability, counted)
+            for plane in (entropy, truth * probability, truth, probability, counted)
         )
+        total = labelled + marked
         return (
             self.bce * entropy / ops.maximum(ops.mean(pixels), 1)
             + self.dice * _dice(ops.sum(overlap), ops.sum(total))
             + self.image_dice * _dice(overlap, total)
+            + self.alarm * ops.where(labelled > 0, 0.0, ops.log1p(marked / _SMOOTHING))
         )
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "bce": self.bce, "dice": self.dice, "image_dice": self.image_dice}
+        return super().get_config() | {
+            term: getattr(self, term) for term in ("bce", "dice", "image_dice", "alarm")
+        }
 
 
 def _dice(overlap: Any, total: Any) -> Any:

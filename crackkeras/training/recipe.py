@@ -73,7 +73,7 @@ class Recipe:
         _check_choice("monitor", self.monitor, "loss", "f1", "miou")
         _check_choice("keep", self.keep, "best", "last")
         for term in self.loss:
-            _check_choice("a term of the loss", term, "bce", "dice", "image_dice")
+            _check_choice("a term of the loss", term, "bce", "dice", "image_dice", "alarm")
         counts = ("crop", "batch_size", "learning_rate", "steps", "minutes", "epoch_steps", "patience")
         _check_positive(**{name: getattr(self, name) for name in counts})
         if not 0 <= self.live_norms <= 1:

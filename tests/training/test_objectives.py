@@ -19,7 +19,7 @@ def test_cross_entropy_is_over_counted_pixels_of_the_last_channel():
 
 
 def test_void_pixels_change_no_term():
-    loss = CrackLoss(1, 1, 1)
+    loss = CrackLoss(1, 1, 1, 1)
     assert float(loss(LABELS, np.where(COUNTED, PROBABILITY, 1))) == float(loss(LABELS, PROBABILITY))
 
 
@@ -29,6 +29,14 @@ def test_only_the_dice_of_each_image_minds_a_missed_hairline_beside_a_wide_crack
     missed = labels * np.array([1, 0], np.float32).reshape(2, 1, 1, 1)
     assert float(CrackLoss(0, 1, 0)(labels, missed)) < 0.02
     assert float(CrackLoss(0, 0, 1)(labels, missed)) > 0.4
+
+
+def test_the_alarm_term_minds_only_images_with_no_crack_and_keeps_growing():
+    labels, loss = np.zeros((1, 128, 128, 1), np.float32), CrackLoss(0, 0, alarm=1)
+    some, many = (float(loss(labels, labels + marked / labels.size)) for marked in (450, 4950))
+    assert (some, many) == pytest.approx(np.log([10, 100]), rel=1e-3)
+    labels[0, 0] = 1
+    assert float(loss(labels, np.ones_like(labels))) == 0
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def add_crack(photo: Pixels, rng: Generator, *, widest: float = 10) -> tuple[Pix
     """Return the photo with a ragged, branching crack on it, and where that crack is, as bool `(H, W)`."""
     shape = photo.shape[:2]
     width = brush.log_uniform(rng, 0.8, widest)
-    roughness = rng.uniform(0.015, 0.17)
+    roughness = rng.uniform(0.04, 0.17)
     middle, reach = brush.somewhere(rng, shape), brush.heading(rng) * max(shape)
     ends = middle - reach * rng.uniform(0.3, 1), middle + reach * rng.uniform(0.3, 1)
     trunk = np.concatenate(
@@ -43,13 +43,15 @@ def add_crack(photo: Pixels, rng: Generator, *, widest: float = 10) -> tuple[Pix
 def add_smooth_crack(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     """As `add_crack`, for the clean cracks of plaster and fine concrete.
 
-    What tells one from a joint or a wire is that it stops, or closes on itself, and so it does that in view.
+    Unlike a joint it is not chipped, and unlike a wire it stops or closes on itself in view.
     """
     shape, side = photo.shape[:2], max(photo.shape[:2])
     width = brush.log_uniform(rng, 0.8, 28)
     start = complex(shape[1], shape[0]) / 2 + side * complex(*rng.uniform(-0.45, 0.45, 2))
     inwards = np.exp(1j * (np.angle(complex(shape[1], shape[0]) / 2 - start) + rng.normal(0, 0.4)))
-    if rng.random() < 0.15:
+    if rng.random() < 0.5:  # Joints mostly lie square in a photo, and that alone must not mark one.
+        inwards = 1j ** (np.rint(np.angle(inwards) / (np.pi / 2)) + rng.normal(0, rng.choice([0.003, 0.06])))
+    if rng.random() < 0.1:
         radius, ring = rng.uniform(0.25, 0.8) * side, np.exp(2j * np.pi * np.linspace(0, 1, _POINTS)) + 1
         lines = [start + inwards * radius * (ring.real + 1j * rng.uniform(0.45, 1.3) * ring.imag)]
     else:
@@ -100,7 +102,7 @@ def _sink(
     patches = brush.clouds(rng, shape, 7, low=int(255 * (1 - unevenness)))
     cover = brush.thin_out(brush.soften(cover, rng.uniform(0.4, 1.1)), patches)
     # On a rough surface a crack must be darker to be seen at all.
-    faintest = min(0.9, (0.07 + 3 * _texture(photo)) * (1 + 0.8 / width) + 0.08 * unevenness * min(width, 10))
+    faintest = min(0.9, (0.1 + 3 * _texture(photo)) * (1 + 0.8 / width) + 0.08 * unevenness * min(width, 10))
     return brush.darken(photo, cover, brush.log_uniform(rng, faintest + 0.05, 0.98)), crack
 
 

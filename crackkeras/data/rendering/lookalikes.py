@@ -10,7 +10,7 @@ from crackkeras.data.rendering.brush import Line, Pixels
 
 def add_lookalike(photo: Pixels, rng: Generator) -> Pixels:
     """Return the photo with one kind of look-alike drawn on it."""
-    kinds = (_joints, _joints, _masonry, _masonry, _wires, _paint, _shadow, _stains, _streaks, _grass)
+    kinds = (*[_seams] * 4, *[_joints, _masonry] * 2, _wires, _paint, _shadow, _stains, _streaks, _grass)
     return kinds[rng.integers(len(kinds))](photo, rng)
 
 
@@ -32,7 +32,7 @@ def _straight(photo: Pixels, direction: complex, rng: Generator) -> Line:
 
 def _groove(photo: Pixels, cover: Pixels, rng: Generator) -> Pixels:
     """Sink `cover` into the surface, with edges that are clean or worn, and perhaps a lit lip."""
-    if rng.random() < 0.4:
+    if rng.random() < 0.6:
         worn = cv2.addWeighted(brush.soften(cover, 1.2), 1, brush.clouds(rng, cover.shape, 3), 0.4, -50)
         cover = cv2.threshold(worn, 100, 255, cv2.THRESH_BINARY)[1]
     cover = brush.soften(cover, rng.uniform(0.5, 1.3))
@@ -59,6 +59,29 @@ def _joints(photo: Pixels, rng: Generator) -> Pixels:
         beyond = brush.soften(brush.fill(_blank(photo), outline), 0.8)
         photo = brush.darken(photo, beyond, rng.uniform(0.2, 0.55) if rim else rng.uniform(0.05, 0.3))
     return _groove(photo, brush.stroke(_blank(photo), lines, brush.log_uniform(rng, 1, 12)), rng)
+
+
+def _seams(photo: Pixels, rng: Generator) -> Pixels:
+    """Where boards or blocks met: as fine, chipped and broken as a crack, but holding one course."""
+    direction, step = _built_heading(rng), rng.uniform(2, 9)
+    lines = [_straight(photo, direction, rng) for _ in range(rng.integers(1, 4))]
+    for _ in range(rng.integers(3)):
+        foot = rng.choice(lines).mean() + direction * rng.normal(0, 40)
+        lines.append(foot + 1j * direction * np.array([0, rng.choice([-1, 1]) * rng.uniform(30, 200)]))
+    chipping = 1j * rng.uniform(0.1, 1)
+    for number, (start, end) in enumerate(lines):
+        points = int(abs(end - start) / step)
+        aside = chipping * rng.normal(size=points) * (end - start) / abs(end - start)
+        lines[number] = np.linspace(start, end, points) + aside
+    cover = brush.stroke(_blank(photo), lines, brush.log_uniform(rng, 1, 4))
+    if rng.random() < 0.5:  # Grout that bled, or dirt that lodged.
+        photo = brush.darken(photo, brush.soften(cover, rng.uniform(2, 5)), rng.uniform(0.1, 0.6))
+    for grain in (rng.uniform(2, 6), rng.uniform(10, 60)):
+        cover = brush.thin_out(cover, cv2.convertScaleAbs(brush.clouds(rng, cover.shape, grain), alpha=1.8))
+    cover = brush.soften(cover, rng.uniform(0.4, 1))
+    if rng.random() < 0.4:
+        photo = brush.tint(photo, np.roll(cover, (2, 2), (0, 1)), (255, 255, 255), rng.uniform(0.1, 0.5))
+    return brush.darken(photo, cover, brush.log_uniform(rng, 0.2, 0.95))
 
 
 def _masonry(photo: Pixels, rng: Generator) -> Pixels:
