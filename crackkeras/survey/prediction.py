@@ -41,6 +41,8 @@ class Predictor:
     ) -> None:
         self._detector, self._measuring, self._within = detector, measuring, within
         self._room = _Room(_PIXELS_A_CORE * max(2, detector.cores.count))
+        # Measuring mostly holds the interpreter lock. Were every thread at it, no tiles would be handed out.
+        self._measurers = threading.Semaphore(1 + detector.cores.count // 4)
 
     def __call__(self, piece: Piece) -> dict[str, Any]:
         if piece.frame is not None:
@@ -59,7 +61,8 @@ class Predictor:
         mask = self._detector.mask(photo, valid)
         fields = save_mask(piece, mask)
         if self._measuring is not None:
-            fields |= save_measures(piece, mask, photo, self._measuring)[0]
+            with self._measurers:
+                fields |= save_measures(piece, mask, photo, self._measuring)[0]
         return fields
 
     def _raster(self, piece: Piece) -> dict[str, Any]:

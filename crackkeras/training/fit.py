@@ -136,7 +136,8 @@ def _fit(
         kept = keras.Model(model.inputs[0], model.outputs[0], name=model.name)
     kept.save(folder / "model.keras")
 
-    data = [part.describe() for part in parts] + (start.card.data if start else [])
+    data = [part.describe() for part in parts]
+    data += [entry for entry in (start.card.data if start else []) if entry not in data]
     training = {
         "steps": state.step,
         "samples": state.step * recipe.batch_size,
@@ -144,6 +145,7 @@ def _fit(
         "backend": keras.backend.backend(),
         "device": "GPU" if gpus else "CPU",
         "keras": keras.__version__,
+        "before": start and start.card.training,
     }
     card = Card(recipe.network, recipe.feeding, recipe.threshold or 0.5, recipe.to_json(), data, _terms(data))
     write_card(folder, replace(card, training=training))

@@ -6,12 +6,15 @@ from numpy.random import Generator
 
 from crackkeras.data.rendering import brush
 from crackkeras.data.rendering.brush import Line, Pixels
+from crackkeras.data.rendering.cracks import is_smooth
 
 
 def add_lookalike(photo: Pixels, rng: Generator) -> Pixels:
     """Return the photo with one kind of look-alike drawn on it."""
     kinds = (*[_seams] * 4, *[_joints, _masonry] * 2, _wires, _paint, _shadow, _stains, _streaks, _grass)
-    return kinds[rng.integers(len(kinds))](photo, rng)
+    draw = kinds[rng.integers(len(kinds))]
+    # A stretch of clean line on a smooth surface is what a smooth crack looks like, and must not be both.
+    return (_seams if draw in (_joints, _wires) and is_smooth(photo) else draw)(photo, rng)
 
 
 def _blank(photo: Pixels) -> Pixels:
@@ -146,7 +149,7 @@ def _shadow(photo: Pixels, rng: Generator) -> Pixels:
     if rng.random() < 0.5:
         cover = _blotches(photo, brush.log_uniform(rng, 20, 150), rng.uniform(110, 160), rng)
     else:
-        cover = brush.stroke(_blank(photo), _straight(photo, brush.heading(rng), rng), rng.uniform(15, 200))
+        cover = brush.stroke(_blank(photo), _straight(photo, brush.heading(rng), rng), rng.uniform(35, 200))
     return brush.darken(photo, brush.soften(cover, brush.log_uniform(rng, 0.7, 4)), rng.uniform(0.25, 0.65))
 
 
