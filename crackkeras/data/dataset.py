@@ -75,7 +75,7 @@ class Split(tuple[Example, ...]):
             count=None if augment else len(self),
             seed=seed,
         )
-        return pipeline.to_tf(sampler, -(-len(self) // batch_size), advance=augment)
+        return pipeline.as_floats(pipeline.to_tf(sampler, -(-len(self) // batch_size), advance=augment))
 
 
 def evenly(examples: Sequence[Example], most: int) -> list[Example]:

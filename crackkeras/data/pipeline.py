@@ -10,7 +10,7 @@ from crackkeras.inference.cores import core_count
 def to_tf(
     sampler: Sampler, steps: int, *, first: int = 0, advance: bool = False, make: MakeBatch | None = None
 ) -> Any:
-    """A parallel, prefetching `tf.data.Dataset` of `steps` float32 batches, from step `first`.
+    """A parallel, prefetching `tf.data.Dataset` of `steps` uint8 batches, from step `first`.
 
     With `advance`, each pass over it goes on where the last ended, and so has new samples. `make`
     stands in for `sampler.batch`.
@@ -27,15 +27,19 @@ def to_tf(
     def batch(step: Any) -> tuple[Any, Any]:
         photos, labels = tf.numpy_function(make or sampler.batch, [step], (tf.uint8, tf.uint8))
         shape = (sampler.batch_size, sampler.size, sampler.size)
-        return (
-            tf.cast(tf.ensure_shape(photos, (*shape, sampler.channels)), tf.float32),
-            tf.cast(tf.ensure_shape(labels, (*shape, 1)), tf.float32),
-        )
+        return tf.ensure_shape(photos, (*shape, sampler.channels)), tf.ensure_shape(labels, (*shape, 1))
 
     starts = tf.data.Dataset.range(1).map(lambda _: tf.reshape(tf.py_function(begin_pass, [], tf.int64), []))
     numbers = starts.flat_map(lambda start: tf.data.Dataset.range(start, start + steps))
     batches = numbers.apply(tf.data.experimental.assert_cardinality(steps))
     return batches.map(batch, num_parallel_calls=core_count() + 1).prefetch(tf.data.AUTOTUNE)
+
+
+def as_floats(batches: Any) -> Any:
+    """The batches of `to_tf` in float32, which any loss takes. Ours take bytes, a quarter as much to move."""
+    import tensorflow as tf
+
+    return batches.map(lambda *batch: tuple(tf.cast(part, tf.float32) for part in batch))
 
 
 def to_keras(

@@ -48,7 +48,7 @@ def _groove(photo: Pixels, cover: Pixels, rng: Generator) -> Pixels:
 
 
 def _joints(photo: Pixels, rng: Generator) -> Pixels:
-    """Saw cuts, slab joints, formwork marks, and the rim of a manhole."""
+    """Saw cuts, slab joints, and the rim of a manhole."""
     direction = _built_heading(rng)
     lines = [_straight(photo, direction * 1j ** rng.integers(2), rng) for _ in range(rng.integers(1, 5))]
     slab = lines[0] + np.array([[0], [1j]]) * np.diff(lines[0])
