@@ -1,4 +1,4 @@
-"""Training with each batch norm folded into its convolution, which on a CPU is twice as fast."""
+"""Training with each batch norm folded into its convolution, which spares a CPU many passes over each map."""
 
 from typing import Any
 

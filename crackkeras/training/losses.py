@@ -57,9 +57,8 @@ class CrackLoss(keras.losses.Loss):
         )
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            term: getattr(self, term) for term in ("bce", "dice", "image_dice", "alarm")
-        }
+        weights = {term: getattr(self, term) for term in ("bce", "dice", "image_dice", "alarm")}
+        return {**super().get_config(), **weights}
 
 
 def _dice(overlap: Any, total: Any) -> Any:
