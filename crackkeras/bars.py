@@ -1,7 +1,7 @@
 """Progress bars for long loops."""
 
 import sys
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -17,7 +17,6 @@ def with_bar(items: Iterable[T], title: str, total: int | None = None) -> Iterab
     from rich.console import Console
     from rich.progress import track
 
-    total = len(items) if isinstance(items, Sized) else total
     return track(items, title, total, console=Console(stderr=True), transient=True)
 
 

@@ -61,9 +61,8 @@ def read_frames(path: Path, every_s: float, *, skip: Collection[int | None] = ()
         raise InputError(f"{path} is a video; run: pip install 'crackkeras[video]'") from error
     held, taken = None, 0
     options: dict[str, Any] = {"container_options": {"format_whitelist": _CONTAINERS}}
-    if (
-        int(av.__version__.partition(".")[0]) < 19
-    ):  # Until then, a title that is not UTF-8 stopped the reading.
+    # Before PyAV 19, a title that is not UTF-8 stopped the reading.
+    if int(av.__version__.partition(".")[0]) < 19:
         options["metadata_errors"] = "ignore"
     try:
         with av.open(str(path.absolute()), **options) as container:

@@ -47,8 +47,9 @@ def add_smooth_crack(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     """
     shape, side = photo.shape[:2], max(photo.shape[:2])
     width = brush.log_uniform(rng, 0.8, 28)
-    start = complex(shape[1], shape[0]) / 2 + side * complex(*rng.uniform(-0.45, 0.45, 2))
-    inwards = np.exp(1j * (np.angle(complex(shape[1], shape[0]) / 2 - start) + rng.normal(0, 0.4)))
+    centre = complex(shape[1], shape[0]) / 2
+    start = centre + side * complex(*rng.uniform(-0.45, 0.45, 2))
+    inwards = np.exp(1j * (np.angle(centre - start) + rng.normal(0, 0.4)))
     if rng.random() < 0.5:  # Joints mostly lie square in a photo, and that alone must not mark one.
         inwards = 1j ** (np.rint(np.angle(inwards) / (np.pi / 2)) + rng.normal(0, rng.choice([0.003, 0.06])))
     if rng.random() < 0.1:

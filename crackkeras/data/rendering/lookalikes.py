@@ -33,6 +33,10 @@ def _straight(photo: Pixels, direction: complex, rng: Generator) -> Line:
     return np.asarray(brush.somewhere(rng, photo.shape) + direction * reach)
 
 
+def _lit_lip(photo: Pixels, cover: Pixels, opacity: float) -> Pixels:
+    return brush.tint(photo, np.roll(cover, (2, 2), (0, 1)), (255, 255, 255), opacity)
+
+
 def _groove(photo: Pixels, cover: Pixels, rng: Generator) -> Pixels:
     """Sink `cover` into the surface, with edges that are clean or worn, and perhaps a lit lip."""
     if rng.random() < 0.6:
@@ -43,7 +47,7 @@ def _groove(photo: Pixels, cover: Pixels, rng: Generator) -> Pixels:
         cover, brush.clouds(rng, cover.shape, rng.uniform(4, 40), int(rng.integers(60, 250)))
     )
     if rng.random() < 0.3:
-        photo = brush.tint(photo, np.roll(cover, (2, 2), (0, 1)), (255, 255, 255), rng.uniform(0.1, 0.4))
+        photo = _lit_lip(photo, cover, rng.uniform(0.1, 0.4))
     return brush.darken(photo, cover, rng.uniform(0.2, 0.95))
 
 
@@ -83,7 +87,7 @@ def _seams(photo: Pixels, rng: Generator) -> Pixels:
         cover = brush.thin_out(cover, cv2.convertScaleAbs(brush.clouds(rng, cover.shape, grain), alpha=1.8))
     cover = brush.soften(cover, rng.uniform(0.4, 1))
     if rng.random() < 0.4:
-        photo = brush.tint(photo, np.roll(cover, (2, 2), (0, 1)), (255, 255, 255), rng.uniform(0.1, 0.5))
+        photo = _lit_lip(photo, cover, rng.uniform(0.1, 0.5))
     return brush.darken(photo, cover, brush.log_uniform(rng, 0.2, 0.95))
 
 
