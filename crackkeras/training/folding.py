@@ -11,7 +11,7 @@ _CONVOLUTIONS = (layers.Conv2D, layers.DepthwiseConv2D)
 class Folded(keras.Model):
     """Computes what `model` does in inference, from its own variables, so that training this trains it.
 
-    The statistics of folded norms stay as they are. Their scales and offsets go on learning.
+    The statistics of all norms stay as they are. Their scales and offsets go on learning.
     """
 
     def __init__(self, model: keras.Model) -> None:
@@ -20,6 +20,11 @@ class Folded(keras.Model):
         pairs = _pairs(model)
         swaps = {convolution: _FoldedPair(convolution, norm) for convolution, norm in pairs}
         norms = {norm for _, norm in pairs}
+        swaps |= {
+            layer: _HeldNorm(layer)
+            for layer in model.layers
+            if isinstance(layer, layers.BatchNormalization) and layer not in norms
+        }
         self.twin = keras.models.clone_model(
             model,
             clone_function=lambda layer: swaps.get(layer, layer),
@@ -31,6 +36,16 @@ class Folded(keras.Model):
 
     def call(self, photos: Any, training: bool = False) -> Any:
         return self.twin(photos, training=training)
+
+
+class _HeldNorm(layers.Layer):
+    def __init__(self, norm: layers.BatchNormalization) -> None:
+        super().__init__(dtype=norm.dtype_policy)
+        self.norm = norm
+        self.built = True
+
+    def call(self, x: Any, **_: Any) -> Any:
+        return self.norm(x, training=False)
 
 
 class _FoldedPair(layers.Layer):

@@ -4,6 +4,7 @@ import pytest
 from keras import layers
 
 from crackkeras.layers.blocks import conv_bn, photo_input, probabilities
+from crackkeras.layers.depthcrack import transpose_convolution
 from crackkeras.training.folding import Folded
 from crackkeras.training.losses import CrackLoss
 
@@ -27,7 +28,7 @@ def model(request):
         photo = photo_input(32)
         x = conv_bn(photo, 4, stride=2, name="strided")
         x = layers.Add()([conv_bn(x, None, dilation=2, name="depthwise"), conv_bn(x, 4, 1, name="pointwise")])
-        return unsettled(photo, layers.UpSampling2D()(x))
+        return unsettled(photo, transpose_convolution(x, 4, name="unfoldable"))
     finally:
         keras.config.set_dtype_policy("float32")
 
