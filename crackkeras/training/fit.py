@@ -74,6 +74,7 @@ def _plan(
 ) -> Recipe:
     """The recipe, with all that the arguments say laid over it."""
     given: dict[str, Any] = {}
+    inherited: dict[str, Any] = {}
     default = "hairlinenet"
     if isinstance(model, str):
         if model not in NETWORKS:
@@ -89,10 +90,12 @@ def _plan(
             raise InputError(f"{start.folder} is a {card.architecture}; leave out --model, or --init")
         default = "fine-tune"
         given = {"network": card.architecture, "options": card.recipe.get("options", {})}
-        given |= {"feeding": asdict(card.feeding), "crop": card.recipe.get("crop", card.feeding.size)}
+        given["feeding"] = asdict(card.feeding)
+        # A recipe may name another crop, unless the network is built for one size.
+        (given if card.feeding.fixed_size else inherited)["crop"] = card.recipe.get("crop", card.feeding.size)
     if dataset is not None:
         given["sets"] = [{"name": str(dataset.absolute()) if isinstance(dataset, Path) else dataset}]
-    return load_recipe(recipe or default, given, changes)
+    return load_recipe(recipe or default, given, changes, **inherited)
 
 
 def _own_network(model: keras.Model) -> dict[str, Any]:
@@ -121,7 +124,8 @@ def _fit(
     built, gpus = own is None and start is None, loop.gpus()
     with loop.on_devices(gpus if own is None else []):
         if built:
-            model = build(recipe.network, recipe.options, size=recipe.size, pretrained=True)
+            size = None if recipe.small_crops else recipe.size
+            model = build(recipe.network, recipe.options, size=size, pretrained=True)
         else:
             model = own if start is None else load_model(start.folder)
         state = loop.fit(model, recipe, *samplers, folder)

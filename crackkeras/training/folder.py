@@ -9,7 +9,7 @@ from crackkeras.inference.bundle import Bundle
 from crackkeras.inference.card import CARD
 from crackkeras.media.files import replacing
 from crackkeras.training.checkpoint import CHECKPOINT
-from crackkeras.training.recipe import Recipe
+from crackkeras.training.recipe import Recipe, recipe_from
 from crackkeras.training.sets import Part
 
 PLAN = "plan.json"
@@ -28,6 +28,8 @@ def claim(folder: Path, recipe: Recipe, parts: list[Part], start: Bundle | None)
     }
     if any((folder / name).exists() for name in (CARD, CHECKPOINT)):
         earlier = json.loads((folder / PLAN).read_bytes()) if (folder / PLAN).exists() else {}
+        if "recipe" in earlier:  # It may have been stored before some fields existed.
+            earlier["recipe"] = recipe_from(earlier["recipe"], folder / PLAN).to_json()
         if differing := [key for key in ("recipe", "init", "photos") if earlier.get(key) != plan[key]]:
             raise InputError(
                 f"{folder} holds another run (its {differing[0]} is not the same); "

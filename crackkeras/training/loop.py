@@ -4,6 +4,7 @@ import contextlib
 import math
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -63,7 +64,7 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
     _compile(model, _optimizer(recipe), recipe)
     model.optimizer.build(model.trainable_variables)
 
-    def run(network: keras.Model, *, until: float, rate: float) -> None:
+    def run(network: keras.Model, train: Sampler, *, until: float, rate: float) -> None:
         budget = Budget(recipe, state, until=until, rate=rate)
         with (
             in_processes(train.batch, core_count() if gpus() else 1) as make,
@@ -87,12 +88,17 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
         checkpoint.save()
 
     # A run that is already over only takes up its checkpoint here.
-    if state.spent < recipe.live_norms or state.spent >= 1:
-        run(model, until=recipe.live_norms, rate=recipe.learning_rate)
-    if state.spent < 1:
-        folded = Folded(model)
-        _compile(folded, model.optimizer, recipe)
-        run(folded, until=1, rate=recipe.learning_rate * _FOLDED_RATE)
+    if state.spent >= 1:
+        run(model, train, until=1, rate=recipe.learning_rate)
+    small = replace(train, size=train.size // 2, batch_size=4 * train.batch_size)
+    for until in sorted({recipe.small_crops, recipe.live_norms, 1}):
+        if state.spent >= until:
+            continue
+        network, rate = model, recipe.learning_rate
+        if until > recipe.live_norms:
+            network, rate = Folded(model), rate * _FOLDED_RATE
+            _compile(network, model.optimizer, recipe)
+        run(network, train if until > recipe.small_crops else small, until=until, rate=rate)
     return state
 
 

@@ -57,6 +57,7 @@ class Recipe:
     weight_decay: float = 0
     schedule: Literal["plateau", "cosine", "linear"]
     warmup: float = 0
+    small_crops: float = 0
     live_norms: float = 1
     steps: int
     minutes: float | None = None
@@ -76,8 +77,13 @@ class Recipe:
             _check_choice("a term of the loss", term, "bce", "dice", "image_dice", "alarm")
         counts = ("crop", "batch_size", "learning_rate", "steps", "minutes", "epoch_steps", "patience")
         _check_positive(**{name: getattr(self, name) for name in counts})
-        if not 0 <= self.live_norms <= 1:
-            raise InputError(f"live_norms is {self.live_norms}; give a share of the budget, from 0 to 1")
+        for name in ("small_crops", "live_norms"):
+            if not 0 <= (share := getattr(self, name)) <= 1:
+                raise InputError(f"{name} is {share}; give a share of the budget, from 0 to 1")
+        if self.small_crops and (self.feeding.fixed_size or self.size % (2 * STRIDE)):
+            raise InputError(
+                f"small_crops needs a network of free size, and samples that are a multiple of {2 * STRIDE}"
+            )
         if self.crop % STRIDE:
             raise InputError(f"crop is {self.crop}; give a multiple of {STRIDE}")
         if self.threshold is not None:
@@ -93,11 +99,16 @@ class Recipe:
         return dict(json.loads(json.dumps(asdict(self), default=str)))
 
 
-def load_recipe(recipe: str | Path, *changes: Mapping[str, Any]) -> Recipe:
-    """Read a shipped recipe by name, or a TOML file, and lay `changes` over it in turn."""
-    fields = _read(recipe)
+def load_recipe(recipe: str | Path, *changes: Mapping[str, Any], **defaults: Any) -> Recipe:
+    """Read a shipped recipe by name, or a TOML file, over `defaults`, and lay `changes` over it in turn."""
+    fields = defaults | _read(recipe)
     for change in changes:
         fields = _overlay(fields, change)
+    return recipe_from(fields, recipe)
+
+
+def recipe_from(fields: dict[str, Any], origin: str | Path) -> Recipe:
+    """A recipe from its fields as TOML or JSON holds them. Those left out get their defaults."""
     try:
         parts: dict[str, Any] = {
             "feeding": Feeding(**fields.get("feeding", {})),
@@ -106,7 +117,7 @@ def load_recipe(recipe: str | Path, *changes: Mapping[str, Any]) -> Recipe:
         }
         return Recipe(**fields | parts)
     except (TypeError, InputError) as error:
-        raise InputError(f"the recipe {recipe} cannot be used: {error}") from error
+        raise InputError(f"the recipe {origin} cannot be used: {error}") from error
 
 
 def _read(recipe: str | Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ import crackkeras
 from crackkeras import InputError
 from crackkeras.cli import main
 from crackkeras.data.rendering.scenes import render_set
+from crackkeras.data.samples import Sampler
 from crackkeras.training import checkpoint
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore
@@ -68,6 +70,29 @@ def test_another_run_is_never_overwritten(bundle, photos):
         train(photos, bundle.folder, steps=81)
 
 
+def test_a_run_stored_before_a_field_existed_is_still_its_own(bundle, photos, tmp_path):
+    shutil.copytree(bundle.folder, tmp_path, dirs_exist_ok=True)
+    plan = json.loads((tmp_path / "plan.json").read_text())
+    del plan["recipe"]["small_crops"]
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    assert train(photos, tmp_path).card.training == bundle.card.training
+
+
+def test_small_crops_are_half_as_wide_and_four_times_as_many(photos, tmp_path, monkeypatch):
+    shapes, batch = {}, Sampler.batch
+
+    def watched(self, step):
+        made = batch(self, step)
+        if self.count is None:
+            shapes[int(step)] = made[0].shape[:2]
+        return made
+
+    monkeypatch.setattr(Sampler, "batch", watched)
+    train(photos, tmp_path, crop=64, steps=8, epoch_steps=2, small_crops=0.75, live_norms=0.25)
+    assert [shapes[step] for step in range(8)] == [(16, 32)] * 6 + [(4, 64)] * 2
+    assert [epoch["step"] for epoch in history(tmp_path)] == [2, 4, 6, 8]
+
+
 @pytest.mark.parametrize("step", [20, 60], ids=["live norms", "folded norms"])
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(
     step, bundle, photos, tmp_path, monkeypatch, capsys
@@ -97,6 +122,13 @@ def test_fine_tuning_fits_its_minutes_and_scores_before_and_after(bundle, photos
     assert scores["test before"] == next(iter(bundle.card.scores.values()))["test"]
     assert scores["test"] != scores["test before"]
     assert history(tmp_path)[-1]["seconds"] >= 1.8
+
+
+@pytest.mark.parametrize(("line", "crop"), [("", 32), ("crop = 64", 64)])
+def test_fine_tuning_keeps_the_bundles_crop_unless_the_recipe_names_one(line, crop, bundle, photos, tmp_path):
+    (recipe := tmp_path / "mine.toml").write_text(f'base = "fine-tune"\nsteps = 1\n{line}')
+    tuned = crackkeras.train(dataset=photos, out=tmp_path / "run", init=bundle.folder, recipe=recipe)
+    assert tuned.card.recipe["crop"] == crop
 
 
 def test_a_plateau_halves_the_rate_and_then_stops(photos, tmp_path):

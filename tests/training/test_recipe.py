@@ -32,6 +32,7 @@ def test_a_file_builds_on_a_shipped_recipe_table_by_table(tmp_path):
         ({"minutes": 0}, "minutes"),
         ({"schedule": "fast"}, "cosine"),
         ({"crop": 50}, "32"),
+        ({"crop": 224, "small_crops": 0.5}, "64"),
     ],
 )
 def test_a_mistake_in_a_recipe_is_named(change, named):
