@@ -5,10 +5,12 @@ Finished rows are kept in the output folder, so the same command goes on after a
 
 import argparse
 import statistics
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import crackkeras
+from crackkeras.inference.card import Card
 
 Row = dict[str, Any]
 
@@ -18,27 +20,38 @@ def depthcracknet(dataset: str, split: str, **options: bool) -> Row:
     return {"model": "depthcracknet", "dataset": dataset, "split": split, "steps": steps, "options": options}
 
 
-def swin(dataset: str, **options: Any) -> Row:
-    return {"model": "swin_denseaspp", "dataset": dataset, "options": options}
+def swin(dataset: str, recipe: str = "swin_denseaspp", **options: Any) -> Row:
+    return {"recipe": recipe, "dataset": dataset, "options": options}
+
+
+def beside_deeplab(recipe: str) -> dict[str, Row]:
+    return {
+        f"{dataset}-{name}": swin(dataset, recipe, **options)
+        for dataset in ("merged", "deepcrack")
+        for name, options in (("deeplabv3plus", DEEPLAB), ("swin-denseaspp", {}))
+    }
 
 
 DEEPLAB = {"encoder": "resnet50", "dense_aspp": False, "squeeze_excite": False}
+ON_PAPER_SPLIT = {"recipe": "depthcracknet-cpu", "split": "paper"}
 TABLES: dict[str, dict[str, Row]] = {
     "depthcracknet": {
         f"{dataset}-{split}": depthcracknet(dataset, split)
         for dataset in ("crack500", "deepcrack")
         for split in ("paper", "official")
     },
+    "depthcracknet-cpu": {
+        "crack500-paper": ON_PAPER_SPLIT | {"dataset": "crack500"},
+        "deepcrack-paper": ON_PAPER_SPLIT | {"dataset": "deepcrack", "steps": 1200},
+        "both-official": {"recipe": "depthcracknet-both"},
+    },
     "depthcracknet-ablation": {
         f"{dataset}-{name}": depthcracknet(dataset, "paper", dce=parts > 0, tmsa=parts > 1, sde=parts > 2)
         for dataset in ("crack500", "deepcrack")
         for parts, name in enumerate(("baseline", "dce", "dce-tmsa", "dce-tmsa-sde"))
     },
-    "swin": {
-        f"{dataset}-{name}": swin(dataset, **options)
-        for dataset in ("merged", "deepcrack")
-        for name, options in (("deeplabv3plus", DEEPLAB), ("swin-denseaspp", {}))
-    },
+    "swin": beside_deeplab("swin_denseaspp"),
+    "swin-cpu": beside_deeplab("swin_denseaspp-cpu"),
     "swin-ablation": {
         "resnet": swin("merged", **DEEPLAB),
         "swin": swin("merged", dense_aspp=False, squeeze_excite=False),
@@ -47,11 +60,22 @@ TABLES: dict[str, dict[str, Row]] = {
     },
 }
 SCORES = ("precision", "recall", "f1", "iou", "miou")
+COLUMNS = ("row", "test split", "samples", "minutes", *SCORES)
+
+
+def table_lines(name: str, cards: list[Card]) -> Iterator[tuple[str, ...]]:
+    """For each set that a row was scored on, the mean of its seeds."""
+    spent = [statistics.mean(card.training[unit] for card in cards) for unit in ("samples", "minutes")]
+    for dataset in cards[0].scores:
+        tests = [card.scores[dataset]["test"] for card in cards]
+        means = (f"{100 * statistics.mean(test[score] for test in tests):.1f}" for score in SCORES)
+        yield name, dataset, *(f"{amount:,.0f}" for amount in spent), *means
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=TABLES)
+    parser.add_argument("--rows", nargs="+", help="only these, as when rows are shared among machines")
     parser.add_argument("--seeds", type=int, default=1, help="runs of each row; the table gives their mean")
     parser.add_argument("--out", type=Path, default=Path("runs"))
     fields = {"minutes": float, "steps": int, "batch_size": int, "learning_rate": float}
@@ -59,18 +83,19 @@ def main() -> None:
         parser.add_argument(f"--{field.replace('_', '-')}", type=kind, help="in place of the recipe's")
     given = parser.parse_args()
     changes = {field: value for field in fields if (value := getattr(given, field)) is not None}
+    rows = TABLES[given.table]
+    if not rows.keys() >= set(given.rows or ()):
+        parser.error(f"the rows of {given.table} are {', '.join(rows)}")
 
-    lines = [f"| row | samples | {' | '.join(SCORES)} |", "|---" * (2 + len(SCORES)) + "|"]
-    for name, row in TABLES[given.table].items():
-        cards = [
-            crackkeras.train(out=given.out / given.table / f"{name}-{seed}", seed=seed, **row | changes).card
-            for seed in range(given.seeds)
+    lines: list[tuple[str, ...]] = [COLUMNS, ("---",) * len(COLUMNS)]
+    for name in given.rows or rows:
+        folder, row = given.out / given.table, rows[name] | changes
+        runs = [
+            crackkeras.train(out=folder / f"{name}-{seed}", seed=seed, **row) for seed in range(given.seeds)
         ]
-        tests = [card.scores[row["dataset"]]["test"] for card in cards]
-        means = (f"{100 * statistics.mean(test[score] for test in tests):.1f}" for score in SCORES)
-        samples = statistics.mean(card.training["samples"] for card in cards)
-        lines.append(f"| {name} | {samples:,.0f} | {' | '.join(means)} |")
-    print("\n".join(lines))
+        lines += table_lines(name, [run.card for run in runs])
+    for line in lines:
+        print(f"| {' | '.join(line)} |")
 
 
 if __name__ == "__main__":
