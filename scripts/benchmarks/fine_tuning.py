@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import crackkeras
+from crackkeras.data.dataset import evenly
 from crackkeras.media.masks import write_mask
 
 SOURCE = "volker"
@@ -21,7 +22,7 @@ def main() -> None:
         for split, most in MOST.items():
             (folder / split / "images").mkdir(parents=True)
             examples = [e for e in getattr(merged, split) if e.source == SOURCE]
-            for example in examples[:: max(1, len(examples) // most)][:most]:
+            for example in evenly(examples, most):
                 shutil.copy(example.photo, folder / split / "images")
                 write_mask(folder / split / "masks" / f"{example.name}.png", example.read_label())
         tuned = crackkeras.train(
