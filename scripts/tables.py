@@ -1,4 +1,4 @@
-"""Train every row of one of the papers' tables, and print it: `python scripts/tables.py swin --minutes 10`.
+"""Train every row of one of the manual's tables, and print it: `python scripts/tables.py swin --minutes 10`.
 
 Finished rows are kept in the output folder, so the same command goes on after an interruption.
 """
@@ -34,6 +34,7 @@ def beside_deeplab(recipe: str) -> dict[str, Row]:
 
 DEEPLAB = {"encoder": "resnet50", "dense_aspp": False, "squeeze_excite": False}
 ON_PAPER_SPLIT = {"recipe": "depthcracknet-cpu", "split": "paper"}
+BRIEFLY = {"batch_size": 8, "steps": 750, "epoch_steps": 750, "small_crops": 0.75, "live_norms": 0.85}
 TABLES: dict[str, dict[str, Row]] = {
     "depthcracknet": {
         f"{dataset}-{split}": depthcracknet(dataset, split)
@@ -57,6 +58,10 @@ TABLES: dict[str, dict[str, Row]] = {
         "swin": swin("merged", dense_aspp=False, squeeze_excite=False),
         "swin-se": swin("merged", dense_aspp=False),
         "swin-se-denseaspp": swin("merged"),
+    },
+    "rivals-cpu": {
+        recipe: BRIEFLY | {"recipe": recipe, "keep": "last"}
+        for recipe in ("hairlinenet", "unet", "permissive")
     },
 }
 SCORES = ("precision", "recall", "f1", "iou", "miou")
