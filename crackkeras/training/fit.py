@@ -91,8 +91,9 @@ def _plan(
         default = "fine-tune"
         given = {"network": card.architecture, "options": card.recipe.get("options", {})}
         given["feeding"] = asdict(card.feeding)
-        # A recipe may name another crop, unless the network is built for one size.
-        (given if card.feeding.fixed_size else inherited)["crop"] = card.recipe.get("crop", card.feeding.size)
+        inherited = {"crop": card.recipe.get("crop", card.feeding.size)}
+        if card.feeding.fixed_size:  # It is built for that crop, so no recipe may name another.
+            given |= inherited
     if dataset is not None:
         given["sets"] = [{"name": str(dataset.absolute()) if isinstance(dataset, Path) else dataset}]
     return load_recipe(recipe or default, given, changes, **inherited)

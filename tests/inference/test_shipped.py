@@ -6,6 +6,7 @@ from crackkeras.data.rendering.scenes import render_scene
 from crackkeras.inference.bundle import open_bundle, shipped_names
 from crackkeras.inference.engine import Engine
 from crackkeras.inference.tiling import to_channels
+from crackkeras.scoring.counts import count
 
 pytestmark = pytest.mark.parametrize("name", shipped_names())
 
@@ -15,7 +16,7 @@ def test_it_finds_rendered_cracks(name):
     found, drawn = np.stack(
         [(detector(photo).mask, crack) for photo, crack in (render_scene(n, (256, 256)) for n in range(8))], 1
     )
-    assert 2 * (found & drawn).sum() / (found.sum() + drawn.sum()) > 0.6
+    assert count(np.vstack(found), np.vstack(drawn)).f1 > 0.6
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])
