@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crackkeras.data.loading import load_dataset as load_dataset
+    from crackkeras.data.sets.loading import load_dataset as load_dataset
     from crackkeras.errors import InputError as InputError
     from crackkeras.evaluation.folders import evaluate as evaluate
     from crackkeras.models.depthcracknet import depthcracknet as depthcracknet
@@ -23,7 +23,7 @@ _HOMES = {
     "depthcracknet": "models.depthcracknet",
     "evaluate": "evaluation.folders",
     "hairlinenet": "models.hairlinenet",
-    "load_dataset": "data.loading",
+    "load_dataset": "data.sets.loading",
     "load_model": "models.loading",
     "swin_denseaspp": "models.swin_denseaspp",
     "train": "training.fit",

@@ -14,7 +14,7 @@ DOCUMENTED = {
     "Result": "survey/result",
     "Crack": "measuring/crack",
     "crackkeras.measuring.cracks.measure_cracks": "measuring/cracks",
-    "crackkeras.load_dataset": "data/loading",
+    "crackkeras.load_dataset": "data/sets/loading",
     "Dataset": "data/dataset",
     "Split": "data/dataset",
     "Example": "data/dataset",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crackkeras.data.audit import Audit
+    from crackkeras.data.audit.checks import Audit
 
 SHOWN = 10
 

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 
 from crackkeras.bars import with_bar
 from crackkeras.cli.audit_lines import audit_lines, section
-from crackkeras.data.catalogue import CATALOGUE
+from crackkeras.data.sets.catalogue import CATALOGUE
 from crackkeras.errors import InputError
 
 data = Typer(help="Get, check, split and convert labelled sets.", no_args_is_help=True)
@@ -35,7 +35,7 @@ def get(
     ] = None,
 ) -> None:
     """Download and verify a public set, and print its folder."""
-    from crackkeras.data import download
+    from crackkeras.data.sets import download
 
     if name not in CATALOGUE:
         raise InputError(f"there is no set named {name!r}; choose from {', '.join(CATALOGUE)}")
@@ -53,9 +53,9 @@ def check(
     as_json: Annotated[bool, Option("--json", help="Print every finding as JSON.")] = False,
 ) -> None:
     """Say how a folder is read, and find bad files and leaks between splits (exit status 1)."""
-    from crackkeras.data.audit import audit_folder
-    from crackkeras.data.audit_sheet import write_sheet
-    from crackkeras.data.loading import load_dataset
+    from crackkeras.data.audit.checks import audit_folder
+    from crackkeras.data.audit.sheet import write_sheet
+    from crackkeras.data.sets.loading import load_dataset
 
     if sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet is {sheet}; give a name that ends in .png")
@@ -82,8 +82,8 @@ def split(
 ) -> None:
     """Split a folder by source photo, and record the split in its splits.json. No photo is moved."""
     from crackkeras.data.dataset import SPLITS
-    from crackkeras.data.folders import read_folder
-    from crackkeras.data.splits import ensure_splits, write_record
+    from crackkeras.data.labels.folders import read_folder
+    from crackkeras.data.sets.splits import ensure_splits, write_record
 
     dataset = read_folder(folder, crack_label=crack_label, unsplit=afresh)
     if dataset.val:
@@ -107,8 +107,8 @@ def convert(
     crack_label: CrackLabel = None,
 ) -> None:
     """Write a folder's photos and labels as plain masks, LabelMe or COCO."""
-    from crackkeras.data.convert import write_dataset
-    from crackkeras.data.folders import take_inventory
+    from crackkeras.data.labels.convert import write_dataset
+    from crackkeras.data.labels.folders import take_inventory
     from crackkeras.survey.corrections import read_predictions
     from crackkeras.survey.folder import RESULTS
 

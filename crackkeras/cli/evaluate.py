@@ -62,7 +62,7 @@ def evaluate(
         )
 
     from crackkeras.cli.score_tables import show_scores
-    from crackkeras.data.loading import load_dataset
+    from crackkeras.data.sets.loading import load_dataset
     from crackkeras.evaluation.folders import prepare, read_truth
     from crackkeras.inference.bundle import shipped_names
     from crackkeras.inference.card import CARD

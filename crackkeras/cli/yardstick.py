@@ -24,7 +24,7 @@ def yardstick(
 ) -> None:
     """Score a model on sources left out of its training, on crack-free photos, and on poorer pictures."""
     from crackkeras.cli.score_tables import show_yardstick
-    from crackkeras.data.loading import load_dataset
+    from crackkeras.data.sets.loading import load_dataset
     from crackkeras.evaluation import yardstick as stick
     from crackkeras.survey.detector import Detector
 

@@ -60,7 +60,7 @@ class Split(tuple[Example, ...]):
             augment: Whether each epoch draws new samples, flipped, turned and relit. If not, it takes each
                 photo once and alike, as validation needs, and fills its last batch with void labels.
         """
-        from crackkeras.data import augmentation, pipeline, pool, samples
+        from crackkeras.data.sampling import augmentation, pipeline, pool, samples
         from crackkeras.inference.card import Feeding
 
         if not self:

@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Dataset, Example
-from crackkeras.data.splits import ensure_splits
+from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.evaluation.arrays import array_cases
 from crackkeras.evaluation.cases import Case, Label, score_cases

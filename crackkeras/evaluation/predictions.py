@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.data.formats.pictures import shared_label
-from crackkeras.data.naming import folder_role, is_by_product
-from crackkeras.data.pairing import grouped, pair_by_name
+from crackkeras.data.labels.naming import folder_role, is_by_product
+from crackkeras.data.labels.pairing import grouped, pair_by_name
+from crackkeras.data.labels.pictures import shared_label
 from crackkeras.errors import InputError
 from crackkeras.evaluation.arrays import crack_channel, white_of
 from crackkeras.evaluation.cases import Case, Label

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.data.catalogue import CATALOGUE
 from crackkeras.data.dataset import SPLITS, Dataset, Example
-from crackkeras.data.folders import read_folder
-from crackkeras.data.formats import pictures
-from crackkeras.data.loading import load_dataset
-from crackkeras.data.naming import source_photo, split_named
-from crackkeras.data.pairing import Listing
+from crackkeras.data.labels import pictures
+from crackkeras.data.labels.folders import read_folder
+from crackkeras.data.labels.naming import source_photo, split_named
+from crackkeras.data.labels.pairing import Listing
+from crackkeras.data.sets.catalogue import CATALOGUE
+from crackkeras.data.sets.loading import load_dataset
 from crackkeras.errors import InputError
 from crackkeras.evaluation.cases import Label
 from crackkeras.evaluation.predictions import find_masks

@@ -8,7 +8,7 @@ import cv2
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Dataset, Example, evenly
-from crackkeras.data.pairing import grouped
+from crackkeras.data.labels.pairing import grouped
 from crackkeras.errors import InputError
 from crackkeras.evaluation.examples import Image, Predict, read_examples
 from crackkeras.inference.card import Card

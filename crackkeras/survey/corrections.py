@@ -4,9 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from crackkeras.data.dataset import Dataset, Example, Split
-from crackkeras.data.folders import read_label
-from crackkeras.data.naming import unique_names
-from crackkeras.data.pairing import Pair
+from crackkeras.data.labels.folders import read_label
+from crackkeras.data.labels.naming import unique_names
+from crackkeras.data.labels.pairing import Pair
 from crackkeras.errors import InputError
 from crackkeras.media.masks import Mask, read_mask
 from crackkeras.survey.folder import read_records

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
-from crackkeras.data.naming import folded
+from crackkeras.data.labels.naming import folded
 from crackkeras.errors import InputError
 from crackkeras.media.files import VIDEO_SUFFIXES, find_files
 from crackkeras.survey.folder import is_output

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crackkeras.data.folders import read_pair
-from crackkeras.data.pairing import Pair
+from crackkeras.data.labels.folders import read_pair
+from crackkeras.data.labels.pairing import Pair
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Picture
 from crackkeras.measuring.settings import Measuring

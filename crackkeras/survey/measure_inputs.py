@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crackkeras.data.folders import FORMATS
-from crackkeras.data.formats import labelme, pictures
-from crackkeras.data.pairing import Labelling, Listing, Pair, pair_by_name
+from crackkeras.data.labels import labelme, pictures
+from crackkeras.data.labels.folders import FORMATS
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_name
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES

@@ -11,9 +11,9 @@ import keras
 from rich.console import Console
 from rich.progress import Progress
 
-from crackkeras.data.pipeline import to_keras
-from crackkeras.data.samples import Sampler
-from crackkeras.data.workers import in_processes
+from crackkeras.data.sampling.pipeline import to_keras
+from crackkeras.data.sampling.samples import Sampler
+from crackkeras.data.sampling.workers import in_processes
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import core_count
 from crackkeras.training.callbacks import Budget, Report, State

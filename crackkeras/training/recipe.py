@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from crackkeras.data.augmentation import Augmentation
-from crackkeras.data.pool import LabelStyle
+from crackkeras.data.sampling.augmentation import Augmentation
+from crackkeras.data.sampling.pool import LabelStyle
 from crackkeras.errors import InputError
 from crackkeras.inference.card import STRIDE, Feeding, check_threshold
 

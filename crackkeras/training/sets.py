@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crackkeras.data import augmentation
-from crackkeras.data.catalogue import CATALOGUE
 from crackkeras.data.dataset import SPLITS, Dataset, Split, evenly
-from crackkeras.data.loading import load_dataset
-from crackkeras.data.origins import repeated_scenes
-from crackkeras.data.pool import Decoded, decode_all
-from crackkeras.data.samples import Sampler
-from crackkeras.data.splits import ensure_splits
+from crackkeras.data.sampling import augmentation
+from crackkeras.data.sampling.pool import Decoded, decode_all
+from crackkeras.data.sampling.samples import Sampler
+from crackkeras.data.sets.catalogue import CATALOGUE
+from crackkeras.data.sets.loading import load_dataset
+from crackkeras.data.sets.origins import repeated_scenes
+from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.training.recipe import Ingredient, Recipe
 

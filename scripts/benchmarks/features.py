@@ -35,7 +35,7 @@ FEATURES = {
         "evaluate {masks} {masks} --json",
     ),
     "data check": (
-        "from pathlib import Path; from crackkeras.data.audit import audit_folder\n"
+        "from pathlib import Path; from crackkeras.data.audit.checks import audit_folder\n"
         "audit_folder(Path({set!r}))",
         "data check {set} --sheet {out}.png",
     ),

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from crackkeras import Detector
-from crackkeras.data.folders import read_folder
+from crackkeras.data.labels.folders import read_folder
 from crackkeras.inference.tiling import crack_mask, plan_tiles
 from crackkeras.media.photos import photo_size, read_photo
 from crackkeras.scoring.counts import count

@@ -8,8 +8,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from crackkeras.data.pipeline import to_tf
-from crackkeras.data.workers import in_processes
+from crackkeras.data.sampling.pipeline import to_tf
+from crackkeras.data.sampling.workers import in_processes
 from crackkeras.inference.cores import core_count
 from crackkeras.models.registry import build
 from crackkeras.training import loop

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from crackkeras.cli import main
-from crackkeras.data.folders import read_folder
+from crackkeras.data.labels.folders import read_folder
 from crackkeras.media.masks import read_mask
 
 BAND = np.broadcast_to((np.arange(48) // 4 == 3)[:, None], (48, 64))

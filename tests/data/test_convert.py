@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 
-from crackkeras.data.convert import write_dataset
 from crackkeras.data.dataset import Dataset, Example, Split
-from crackkeras.data.folders import read_folder
+from crackkeras.data.labels.convert import write_dataset
+from crackkeras.data.labels.folders import read_folder
 from crackkeras.errors import InputError
 from crackkeras.media.photos import read_photo
 

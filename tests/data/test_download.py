@@ -9,8 +9,8 @@ from PIL import Image
 
 from crackkeras import InputError, load_dataset
 from crackkeras.cli import main
-from crackkeras.data.catalogue import CATALOGUE
-from crackkeras.data.download import digest
+from crackkeras.data.sets.catalogue import CATALOGUE
+from crackkeras.data.sets.download import digest
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crackkeras.data.folders import read_folder, take_inventory
-from crackkeras.data.naming import source_photo
+from crackkeras.data.labels.folders import read_folder, take_inventory
+from crackkeras.data.labels.naming import source_photo
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import upright
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from crackkeras import InputError, load_dataset
-from crackkeras.data import origins
+from crackkeras.data.sets import origins
 
 TRAIN_CROP, VAL_CROP = "20160222_081011_1281_721", "20160222_080850_1281_361"
 TEST_CROP, TRAIN_CROP_OF_TEST_PHOTO = "20160328_154452_641_721", "20160328_154452_1_361"

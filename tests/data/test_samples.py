@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackkeras import load_dataset
-from crackkeras.data.augmentation import NONE, Augmentation
-from crackkeras.data.pool import Decoded, loosen
 from crackkeras.data.rendering.cracks import add_crack, add_smooth_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
 from crackkeras.data.rendering.scenes import render_set
-from crackkeras.data.samples import Sampler
-from crackkeras.data.workers import in_processes
+from crackkeras.data.sampling.augmentation import NONE, Augmentation
+from crackkeras.data.sampling.pool import Decoded, loosen
+from crackkeras.data.sampling.samples import Sampler
+from crackkeras.data.sampling.workers import in_processes
 from crackkeras.training.recipe import load_recipe
 
 GEOMETRY = Augmentation(flips=True, turns=True, zoom=(0.7, 1.6), rotation=0.5, unscaled=0.3, on_cracks=1)

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from crackkeras.data.folders import read_folder
-from crackkeras.data.leaks import find_matches, look_of
-from crackkeras.data.splits import ensure_splits, write_record
+from crackkeras.data.audit.leaks import find_matches, look_of
+from crackkeras.data.labels.folders import read_folder
+from crackkeras.data.sets.splits import ensure_splits, write_record
 from crackkeras.errors import InputError
 
 

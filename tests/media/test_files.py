@@ -3,7 +3,7 @@ import sys
 import pytest
 from PIL import Image
 
-from crackkeras.data.folders import read_folder
+from crackkeras.data.labels.folders import read_folder
 from crackkeras.errors import InputError
 from crackkeras.media.files import MAX_LABEL_BYTES, find_photos, replacing
 

@@ -11,9 +11,9 @@ from crackkeras.cli import main
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.inference.card import Card, Feeding, read_card, write_card
-from crackkeras.training import export_formats
 from crackkeras.training.export import export, finish_bundle
-from crackkeras.training.export_formats import FORMATS
+from crackkeras.training.export import formats as export_formats
+from crackkeras.training.export.formats import FORMATS
 
 PHOTOS = np.random.default_rng(1).integers(0, 256, (3, 32, 96, 3), np.uint8)
 

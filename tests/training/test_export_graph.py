@@ -12,7 +12,7 @@ from crackkeras.layers.blocks import conv_bn, imagenet_normalise, photo_input
 from crackkeras.layers.shuffle import DepthToSpace
 from crackkeras.models import resnet
 from crackkeras.models.unet import unet
-from crackkeras.training.export_graph import Untranslatable, translate
+from crackkeras.training.export.graph import Untranslatable, translate
 
 
 def operators_if_equal(model):

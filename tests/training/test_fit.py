@@ -14,7 +14,7 @@ import crackkeras
 from crackkeras import InputError
 from crackkeras.cli import main
 from crackkeras.data.rendering.scenes import render_set
-from crackkeras.data.samples import Sampler
+from crackkeras.data.sampling.samples import Sampler
 from crackkeras.training import checkpoint
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore
@@ -195,7 +195,7 @@ def test_on_jax_each_epoch_has_new_samples_and_exports_are_left_for_later(photos
         import sys
         sys.modules["tensorflow"] = None
         import crackkeras, keras
-        from crackkeras.data.samples import Sampler
+        from crackkeras.data.sampling.samples import Sampler
         seen, batch = set(), Sampler.batch
         Sampler.batch = lambda self, step: (self.count or seen.add(step), batch(self, step))[1]
         photo = keras.Input((None, None, 3))

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.data.catalogue import Entry, MaskRule
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
+from crackkeras.data.sets.catalogue import Entry, MaskRule
 from crackkeras.errors import InputError
 from crackkeras.media.masks import read_mask
 from crackkeras.media.photos import photo_size, read_photo
@@ -40,7 +40,7 @@ def _read_label(rule: MaskRule, file: Path, photo: Path) -> NDArray[np.uint8]:
     if rule == "no cracks":
         return np.zeros(photo_size(photo), np.uint8)
     if rule == "YOLO polygons":
-        from crackkeras.data.formats.yolo import read_polygons
+        from crackkeras.data.labels.yolo import read_polygons
 
         return read_polygons(file, photo_size(photo))
     if rule == "Segmentation == 2":

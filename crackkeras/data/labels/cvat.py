@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from crackkeras.data.formats.coco import fill, from_runs
-from crackkeras.data.formats.shapes import (
+from crackkeras.data.labels.coco import fill, from_runs
+from crackkeras.data.labels.naming import split_named
+from crackkeras.data.labels.pairing import Labelling, Listing
+from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
     Points,
@@ -20,8 +22,6 @@ from crackkeras.data.formats.shapes import (
     reading,
     sketch,
 )
-from crackkeras.data.naming import split_named
-from crackkeras.data.pairing import Labelling, Listing
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import MAX_PIXELS
 

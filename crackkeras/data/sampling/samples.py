@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from crackkeras.data.augmentation import Augmentation, crop, random_view, relight
-from crackkeras.data.pool import Decoded
 from crackkeras.data.rendering.brush import Pixels
 from crackkeras.data.rendering.cracks import add_crack, add_smooth_crack, is_smooth
 from crackkeras.data.rendering.lookalikes import add_lookalike
+from crackkeras.data.sampling.augmentation import Augmentation, crop, random_view, relight
+from crackkeras.data.sampling.pool import Decoded
 from crackkeras.inference.tiling import to_channels
 from crackkeras.media.masks import VOID
 

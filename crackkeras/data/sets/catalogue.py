@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from crackkeras.data import origins
+from crackkeras.data.sets import origins
 
 MaskRule = Literal["over 127", "Segmentation == 2", "YOLO polygons", "no cracks"]
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from crackkeras.data.formats.shapes import class_values, is_background, reading
-from crackkeras.data.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
-from crackkeras.data.pairing import Labelling, Listing, Pair, grouped, pair_by_name
+from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, grouped, pair_by_name
+from crackkeras.data.labels.shapes import class_values, is_background, reading
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import decode, upright_size
 from crackkeras.media.files import PHOTO_SUFFIXES

@@ -9,7 +9,7 @@ from PIL import Image
 
 from crackkeras.bars import Track, untracked
 from crackkeras.data.dataset import SPLITS, Dataset, Example
-from crackkeras.data.formats import coco, labelme
+from crackkeras.data.labels import coco, labelme
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of
 from crackkeras.media.masks import VOID, write_mask

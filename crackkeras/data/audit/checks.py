@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.bars import Track, untracked
+from crackkeras.data.audit.leaks import WORKERS, Look, find_matches, look_of
 from crackkeras.data.dataset import SPLITS, Dataset, Example
-from crackkeras.data.folders import read_pair, take_inventory
-from crackkeras.data.leaks import WORKERS, Look, find_matches, look_of
-from crackkeras.data.pairing import Pair, grouped
+from crackkeras.data.labels.folders import read_pair, take_inventory
+from crackkeras.data.labels.pairing import Pair, grouped
 from crackkeras.errors import InputError
 from crackkeras.media.masks import VOID, Mask
 from crackkeras.media.photos import read_photo

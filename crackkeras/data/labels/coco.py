@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
-from crackkeras.data.formats.shapes import (
+from crackkeras.data.labels.naming import split_named
+from crackkeras.data.labels.pairing import Labelling, Listing, grouped
+from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
     Points,
@@ -24,8 +26,6 @@ from crackkeras.data.formats.shapes import (
     sketch,
     window,
 )
-from crackkeras.data.naming import split_named
-from crackkeras.data.pairing import Labelling, Listing, grouped
 from crackkeras.media.masks import VOID
 
 _CATEGORIES = {1: (1, "crack"), VOID: (2, "ignore")}

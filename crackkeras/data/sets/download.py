@@ -15,7 +15,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-from crackkeras.data.catalogue import Entry
+from crackkeras.data.sets.catalogue import Entry
 from crackkeras.errors import InputError
 
 

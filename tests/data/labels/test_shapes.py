@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 from pycocotools import mask as coco_mask
 
-from crackkeras.data.folders import read_folder
+from crackkeras.data.labels.folders import read_folder
 from crackkeras.errors import InputError
 
 SIZE = (48, 64)

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
-from crackkeras.data.formats import coco, cvat, labelme, pictures, yolo
-from crackkeras.data.formats.shapes import reading
-from crackkeras.data.naming import (
+from crackkeras.data.labels import coco, cvat, labelme, pictures, yolo
+from crackkeras.data.labels.naming import (
     bare_stem,
     original_name,
     place_of,
@@ -22,8 +21,9 @@ from crackkeras.data.naming import (
     unique_names,
     written_path,
 )
-from crackkeras.data.pairing import Listing, Pair, grouped
-from crackkeras.data.splits import read_record, relative_name
+from crackkeras.data.labels.pairing import Listing, Pair, grouped
+from crackkeras.data.labels.shapes import reading
+from crackkeras.data.sets.splits import read_record, relative_name
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of, upright
 from crackkeras.media.files import find_files

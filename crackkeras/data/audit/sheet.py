@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from crackkeras.data.audit import Audit, Checked
+from crackkeras.data.audit.checks import Audit, Checked
 from crackkeras.data.dataset import SPLITS
 from crackkeras.media.files import replacing
 from crackkeras.media.masks import VOID

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from crackkeras.bars import Track, untracked
+from crackkeras.data.audit.leaks import connected, find_matches, looks_of
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
-from crackkeras.data.formats.shapes import reading
-from crackkeras.data.leaks import connected, find_matches, looks_of
-from crackkeras.data.pairing import grouped
+from crackkeras.data.labels.pairing import grouped
+from crackkeras.data.labels.shapes import reading
 from crackkeras.errors import InputError
 from crackkeras.media.files import replacing
 

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from crackkeras.data.naming import folded
-from crackkeras.data.pairing import Labelling, Listing, Pair
+from crackkeras.data.labels.naming import folded
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair
 from crackkeras.errors import InputError
 from crackkeras.media.files import check_label_size
 from crackkeras.media.masks import VOID, Mask, is_crack_name

@@ -11,7 +11,9 @@ import yaml
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import SPLITS
-from crackkeras.data.formats.shapes import (
+from crackkeras.data.labels.naming import folder_role, written_path
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_name
+from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
     Points,
@@ -23,8 +25,6 @@ from crackkeras.data.formats.shapes import (
     to_pairs,
     window,
 )
-from crackkeras.data.naming import folder_role, written_path
-from crackkeras.data.pairing import Labelling, Listing, Pair, pair_by_name
 from crackkeras.errors import InputError
 
 

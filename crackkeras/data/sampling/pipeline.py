@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from crackkeras.data.samples import Sampler
-from crackkeras.data.workers import MakeBatch
+from crackkeras.data.sampling.samples import Sampler
+from crackkeras.data.sampling.workers import MakeBatch
 from crackkeras.inference.cores import core_count
 
 

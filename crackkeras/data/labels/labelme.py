@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from crackkeras.data.download import cache_folder
-from crackkeras.data.formats.shapes import (
+from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, written_path
+from crackkeras.data.labels.pairing import Labelling, Listing, pair_by_name
+from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
     Points,
@@ -29,8 +30,7 @@ from crackkeras.data.formats.shapes import (
     sketch,
     to_pairs,
 )
-from crackkeras.data.naming import bare_stem, folder_role, is_by_product, place_of, written_path
-from crackkeras.data.pairing import Labelling, Listing, pair_by_name
+from crackkeras.data.sets.download import cache_folder
 from crackkeras.errors import InputError
 from crackkeras.media.files import replacing
 from crackkeras.media.masks import VOID

@@ -13,7 +13,7 @@ from crackkeras.errors import InputError
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.inference.card import Card, read_card, write_card
 from crackkeras.models.loading import load_model
-from crackkeras.training.export_formats import FORMATS
+from crackkeras.training.export.formats import FORMATS
 
 _SAVED_MODEL_PARTS = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 _LARGEST_TRIAL = 256

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from crackkeras.data.naming import (
+from crackkeras.data.labels.naming import (
     bare_stem,
     folded,
     folder_role,

@@ -14,8 +14,8 @@ import onnx
 from keras import layers
 
 from crackkeras.layers.shuffle import DepthToSpace
-from crackkeras.training import export_nodes as nodes
-from crackkeras.training.export_nodes import Array, Node, node, per_channel
+from crackkeras.training.export import nodes
+from crackkeras.training.export.nodes import Array, Node, node, per_channel
 
 
 class Untranslatable(Exception):

@@ -17,8 +17,8 @@ import numpy as np
 from crackkeras.errors import InputError
 from crackkeras.inference.tiling import Network
 from crackkeras.layers.shuffle import Upsampling
-from crackkeras.training.export_graph import Untranslatable, translate
-from crackkeras.training.export_nodes import INPUT, OPSET, OUTPUT
+from crackkeras.training.export.graph import Untranslatable, translate
+from crackkeras.training.export.nodes import INPUT, OPSET, OUTPUT
 
 _SIGNATURE = "serving_default"
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from crackkeras.data.catalogue import CATALOGUE
 from crackkeras.data.dataset import Dataset
-from crackkeras.data.download import cache_folder, get, whole_folder
-from crackkeras.data.named import read_named
+from crackkeras.data.sets.catalogue import CATALOGUE
+from crackkeras.data.sets.download import cache_folder, get, whole_folder
+from crackkeras.data.sets.named import read_named
 from crackkeras.errors import InputError
 
 RENDERED = "rendered"
@@ -35,7 +35,7 @@ def load_dataset(
         return _rendered(Path(data_dir or cache_folder(), RENDERED))
     if not Path(dataset).is_dir():
         raise InputError(f"{dataset} is neither a folder nor one of the named sets: {', '.join(CATALOGUE)}")
-    from crackkeras.data.folders import read_folder
+    from crackkeras.data.labels.folders import read_folder
 
     return read_folder(Path(dataset), crack_label=crack_label)
 

@@ -1,0 +1,1 @@
+"""Checks of a labelled folder, and leaks between splits."""

@@ -1,0 +1,1 @@
+"""Label formats, and folders of labelled photos."""

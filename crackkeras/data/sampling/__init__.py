@@ -1,0 +1,1 @@
+"""Training samples from examples: crops, augmentation and batches."""

@@ -1,0 +1,1 @@
+"""The public sets: their catalogue, downloads and splits."""
