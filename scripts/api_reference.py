@@ -27,7 +27,7 @@ DOCUMENTED = {
     "crackkeras.hairlinenet": "models/hairlinenet",
     "crackkeras.depthcracknet": "models/depthcracknet",
     "crackkeras.swin_denseaspp": "models/swin_denseaspp",
-    "crackkeras.training.export.export": "training/export",
+    "crackkeras.training.export.export": "training/export/__init__",
     "crackkeras.InputError": "errors",
 }
 
