@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from crackkeras.data.sets.loading import load_dataset as load_dataset
+    from crackkeras.detection.detector import Detector as Detector
     from crackkeras.errors import InputError as InputError
     from crackkeras.evaluation.folders import evaluate as evaluate
     from crackkeras.models.depthcracknet import depthcracknet as depthcracknet
     from crackkeras.models.hairlinenet import hairlinenet as hairlinenet
     from crackkeras.models.loading import load_model as load_model
     from crackkeras.models.swin_denseaspp import swin_denseaspp as swin_denseaspp
-    from crackkeras.survey.detector import Detector as Detector
     from crackkeras.training.fit import train as train
 
 _HOMES = {
-    "Detector": "survey.detector",
+    "Detector": "detection.detector",
     "InputError": "errors",
     "depthcracknet": "models.depthcracknet",
     "evaluate": "evaluation.folders",

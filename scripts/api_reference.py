@@ -10,8 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # Each heading, and the module that defines its last part.
 DOCUMENTED = {
-    "crackkeras.Detector": "survey/detector",
-    "Result": "survey/result",
+    "crackkeras.Detector": "detection/detector",
+    "Result": "detection/result",
     "Crack": "measuring/crack",
     "crackkeras.measuring.cracks.measure_cracks": "measuring/cracks",
     "crackkeras.load_dataset": "data/sets/loading",

@@ -109,8 +109,8 @@ def convert(
     """Write a folder's photos and labels as plain masks, LabelMe or COCO."""
     from crackkeras.data.labels.convert import write_dataset
     from crackkeras.data.labels.folders import take_inventory
-    from crackkeras.survey.corrections import read_predictions
-    from crackkeras.survey.folder import RESULTS
+    from crackkeras.results.corrections import read_predictions
+    from crackkeras.results.folder import RESULTS
 
     failed: list[str] = []
     if (folder / RESULTS).is_file():

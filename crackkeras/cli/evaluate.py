@@ -63,11 +63,11 @@ def evaluate(
 
     from crackkeras.cli.score_tables import show_scores
     from crackkeras.data.sets.loading import load_dataset
+    from crackkeras.detection.detector import Detector
     from crackkeras.evaluation.folders import prepare, read_truth
     from crackkeras.inference.bundle import shipped_names
     from crackkeras.inference.card import CARD
     from crackkeras.scoring.comparison import compare
-    from crackkeras.survey.detector import Detector
 
     contenders = {str(predictions or model): predictions or Detector(str(model))}
     if against is not None:

@@ -25,8 +25,8 @@ def yardstick(
     """Score a model on sources left out of its training, on crack-free photos, and on poorer pictures."""
     from crackkeras.cli.score_tables import show_yardstick
     from crackkeras.data.sets.loading import load_dataset
+    from crackkeras.detection.detector import Detector
     from crackkeras.evaluation import yardstick as stick
-    from crackkeras.survey.detector import Detector
 
     detector = Detector(model, threshold=threshold)
     merged, camvid = (load_dataset(name, data_dir=data_dir) for name in ("merged", "camvid"))

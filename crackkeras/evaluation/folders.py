@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Dataset, Example
 from crackkeras.data.sets.splits import ensure_splits
+from crackkeras.detection.detector import Detector
 from crackkeras.errors import InputError
 from crackkeras.evaluation.arrays import array_cases
 from crackkeras.evaluation.cases import Case, Label, score_cases
@@ -18,7 +19,6 @@ from crackkeras.evaluation.predictions import read_predictions
 from crackkeras.evaluation.truth import Truth, from_dataset, from_examples, open_truth
 from crackkeras.scoring.scores import Protocol, Scores
 from crackkeras.scoring.tolerance import TOLERANCE_PX
-from crackkeras.survey.detector import Detector
 
 
 def evaluate(

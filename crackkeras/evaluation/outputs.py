@@ -10,9 +10,9 @@ from crackkeras.evaluation.cases import Case
 from crackkeras.evaluation.curves import plot_curves
 from crackkeras.evaluation.gallery import plot_gallery
 from crackkeras.media.files import replacing
+from crackkeras.reporting.tables import open_table
 from crackkeras.scoring.counts import POOLED, known
 from crackkeras.scoring.scores import Scores
-from crackkeras.survey.tables import open_table
 
 
 def write_outputs(

@@ -26,8 +26,8 @@ from crackkeras.media.files import find_files
 from crackkeras.media.masks import MASK_SUFFIXES, read_mask
 from crackkeras.media.photos import to_rgb
 from crackkeras.media.shades import CLASS_NUMBERS
+from crackkeras.results.folder import RESULTS, RUN, read_records
 from crackkeras.scoring.counts import CRACK, as_probability
-from crackkeras.survey.folder import RESULTS, RUN, read_records
 
 _SAMPLE = 25  # Files with something in them that are read to learn a folder's style.
 _MOST_CLASSES = 8

@@ -10,6 +10,7 @@ import numpy as np
 
 from crackkeras.data.labels.folders import read_pair
 from crackkeras.data.labels.pairing import Pair
+from crackkeras.detection.detector import ground_scale
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Picture
 from crackkeras.measuring.settings import Measuring
@@ -17,16 +18,15 @@ from crackkeras.media.georeference import Georeference
 from crackkeras.media.masks import Mask, read_mask
 from crackkeras.media.photos import read_photo
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
-from crackkeras.survey.detector import ground_scale
-from crackkeras.survey.folder import MASKS
-from crackkeras.survey.geojson import save_features
-from crackkeras.survey.inputs import Source
+from crackkeras.reporting.geojson import save_features
+from crackkeras.reporting.summaries import write_summaries
+from crackkeras.results.folder import MASKS
+from crackkeras.results.sources import Source
 from crackkeras.survey.measure_inputs import Labelled, find_labelled
 from crackkeras.survey.measures import save_measures, with_scales
 from crackkeras.survey.pieces import Piece, save_mask
 from crackkeras.survey.progress import Progress
 from crackkeras.survey.runner import Tally, run_survey
-from crackkeras.survey.summaries import write_summaries
 
 
 def measure(

@@ -10,8 +10,8 @@ from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_nam
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES
-from crackkeras.survey.folder import RESULTS, RUN, is_output, read_records, read_run
-from crackkeras.survey.inputs import Source
+from crackkeras.results.folder import RESULTS, RUN, is_output, read_records, read_run
+from crackkeras.results.sources import Source
 
 
 @dataclass(frozen=True)

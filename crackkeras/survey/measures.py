@@ -9,7 +9,7 @@ import numpy as np
 
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.files import replacing
-from crackkeras.survey.inputs import Source
+from crackkeras.results.sources import Source
 from crackkeras.survey.pieces import Piece
 from crackkeras.survey.position import read_position
 

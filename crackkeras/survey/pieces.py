@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from crackkeras.errors import InputError
 from crackkeras.media.masks import write_mask
-from crackkeras.survey.folder import DETAILS, MASKS, RUN, Record
-from crackkeras.survey.inputs import Source
+from crackkeras.results.folder import DETAILS, MASKS, RUN, Record
+from crackkeras.results.sources import Source
 
 if TYPE_CHECKING:
     from crackkeras.media.video import Frame

@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from crackkeras.detection.detector import Detector
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import SHIPPED
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from crackkeras.media.rasters import sidecars
+from crackkeras.reporting.summaries import write_summaries
+from crackkeras.results.sources import Source, list_sources
 from crackkeras.survey.cluster import cluster
-from crackkeras.survey.detector import Detector
-from crackkeras.survey.inputs import Source, list_sources
 from crackkeras.survey.measures import with_scales
 from crackkeras.survey.pieces import Work
 from crackkeras.survey.prediction import Predictor, RemotePredictor
 from crackkeras.survey.progress import Progress
 from crackkeras.survey.runner import Tally, run_survey
 from crackkeras.survey.runner import threads as local_threads
-from crackkeras.survey.summaries import write_summaries
 
 _RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".ecw", ".sid", ".jxl")
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.detection.detector import Detector, ground_scale
 from crackkeras.errors import InputError
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.decoding import decode, upright_size
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.photos import to_rgb, valid_pixels
 from crackkeras.media.rasters import is_georeferenced, mask_writer, open_mask_raster, open_raster
-from crackkeras.survey.detector import Detector, ground_scale
-from crackkeras.survey.geojson import save_features
+from crackkeras.reporting.geojson import save_features
 from crackkeras.survey.measures import save_measures
 from crackkeras.survey.pieces import Piece, save_mask
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from crackkeras.survey.folder import Record
+from crackkeras.results.folder import Record
 
 
 class Progress:

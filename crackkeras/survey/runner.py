@@ -10,12 +10,12 @@ from typing import Any
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import core_count
 from crackkeras.media.video import read_frames
-from crackkeras.survey import journal
-from crackkeras.survey.folder import SUMMARIES, Record
-from crackkeras.survey.inputs import Source
+from crackkeras.results import journal
+from crackkeras.results.folder import SUMMARIES, Record
+from crackkeras.results.resume import Plan, plan_run
+from crackkeras.results.sources import Source
 from crackkeras.survey.pieces import Piece, Work, do_piece, failure
 from crackkeras.survey.progress import Progress
-from crackkeras.survey.resume import Plan, plan_run
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ import numpy as np
 
 from crackkeras.measuring.marker import CELLS, marker_cells
 from crackkeras.measuring.settings import Measuring
+from crackkeras.results.folder import read_records
 from crackkeras.scoring.thinning import thin
-from crackkeras.survey.folder import read_records
 from crackkeras.survey.measure import measure
 from crackkeras.survey.predict import predict
 

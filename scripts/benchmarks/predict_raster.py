@@ -6,7 +6,7 @@ from pathlib import Path
 import rasterio
 from runs import mosaics, parser, predict
 
-from crackkeras.survey.folder import read_records
+from crackkeras.results.folder import read_records
 
 
 def main() -> None:

@@ -11,10 +11,10 @@ from playwright.sync_api import sync_playwright
 from runs import mosaics, parser, write_jpegs
 
 from crackkeras.measuring.settings import Measuring
-from crackkeras.survey.folder import RESULTS, read_records
+from crackkeras.reporting.report import write_report
+from crackkeras.reporting.tables import write_tables
+from crackkeras.results.folder import RESULTS, read_records
 from crackkeras.survey.predict import predict
-from crackkeras.survey.report import write_report
-from crackkeras.survey.tables import write_tables
 
 COUNT = 5000
 

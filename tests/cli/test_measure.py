@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from crackkeras.cli import main
-from crackkeras.survey.folder import read_records
+from crackkeras.results.folder import read_records
 
 
 def run(*arguments):

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from crackkeras.detection.detector import Detector
 from crackkeras.inference.card import Card, Feeding, read_card, write_card
 from crackkeras.models import resnet, swin
 from crackkeras.models.loading import load_model
 from crackkeras.models.registry import NETWORKS, build
-from crackkeras.survey.detector import Detector
 from crackkeras.training.export import export, finish_bundle
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore

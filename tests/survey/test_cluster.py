@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from crackkeras.errors import InputError
+from crackkeras.results.folder import read_records
+from crackkeras.results.sources import Source
 from crackkeras.survey.cluster import cluster
-from crackkeras.survey.folder import read_records
-from crackkeras.survey.inputs import Source
 from crackkeras.survey.pieces import Piece, do_piece
 from crackkeras.survey.predict import predict
 from crackkeras.survey.progress import Progress

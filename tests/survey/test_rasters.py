@@ -12,7 +12,7 @@ from rasterio import Affine
 from rasterio.enums import ColorInterp
 
 from crackkeras import Detector
-from crackkeras.survey.folder import read_records
+from crackkeras.results.folder import read_records
 from crackkeras.survey.predict import predict
 
 UTM = {"crs": "EPSG:32633", "transform": Affine(0.002, 0, 500_000, 0, -0.002, 0)}

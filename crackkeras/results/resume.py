@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from crackkeras.survey import journal
-from crackkeras.survey.folder import MASKS, Record, files_of, read_records
-from crackkeras.survey.inputs import Source, content_of, give_slots, part_names
+from crackkeras.results import journal
+from crackkeras.results.folder import MASKS, Record, files_of, read_records
+from crackkeras.results.sources import Source, content_of, give_slots, part_names
 
 
 @dataclass(slots=True)

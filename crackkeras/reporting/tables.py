@@ -10,7 +10,7 @@ from typing import Any
 from crackkeras.measuring.crack import MEASURES
 from crackkeras.measuring.severity import UNDETERMINED
 from crackkeras.media.files import replacing
-from crackkeras.survey.folder import Record, read_records, read_run
+from crackkeras.results.folder import Record, read_records, read_run
 
 Row = dict[str, Any]
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from crackkeras.detection.result import Result
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.inference.card import check_threshold
@@ -21,7 +22,6 @@ from crackkeras.media.decoding import Picture, check_size, decode, from_array
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.photos import to_rgb, valid_pixels
 from crackkeras.media.rasters import Raster, is_georeferenced, open_raster
-from crackkeras.survey.result import Result
 
 if TYPE_CHECKING:
     from crackkeras.measuring.scale import Scale

@@ -44,12 +44,12 @@ class Result:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the photo with its mask and numbered cracks, on a new figure unless axes are given."""
-        from crackkeras.plots import plot_cracks
+        from crackkeras.reporting.plots import plot_cracks
 
         return plot_cracks(self.photo, self.mask, self.cracks, ax)
 
     def _repr_html_(self) -> str:
-        from crackkeras.survey.report import notebook_html
+        from crackkeras.reporting.report import notebook_html
 
         return notebook_html(self.photo, self.mask, self.cracks)
 

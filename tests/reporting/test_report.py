@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from crackkeras.measuring.settings import Measuring
-from crackkeras.survey import report
+from crackkeras.reporting import report
 from crackkeras.survey.position import read_position
 from crackkeras.survey.predict import predict
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from crackkeras.data.labels.naming import folded
 from crackkeras.errors import InputError
 from crackkeras.media.files import VIDEO_SUFFIXES, find_files
-from crackkeras.survey.folder import is_output
+from crackkeras.results.folder import is_output
 
 
 @dataclass(frozen=True, slots=True)

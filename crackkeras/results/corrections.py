@@ -9,7 +9,7 @@ from crackkeras.data.labels.naming import unique_names
 from crackkeras.data.labels.pairing import Pair
 from crackkeras.errors import InputError
 from crackkeras.media.masks import Mask, read_mask
-from crackkeras.survey.folder import read_records
+from crackkeras.results.folder import read_records
 
 
 def read_predictions(

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from crackkeras.errors import InputError
-from crackkeras.survey import journal, pieces
+from crackkeras.results import journal
+from crackkeras.survey import pieces
 from crackkeras.survey.predict import predict as predict_with
 from crackkeras.survey.progress import Progress
 from crackkeras.survey.runner import Tally

@@ -9,16 +9,16 @@ import numpy as np
 
 from crackkeras.media.files import replacing
 from crackkeras.media.georeference import Georeference
-from crackkeras.survey.folder import GEOJSON, read_records
-from crackkeras.survey.pieces import Piece
+from crackkeras.results.folder import GEOJSON, read_records
 
 if TYPE_CHECKING:
     from crackkeras.measuring.crack import Crack
+    from crackkeras.survey.pieces import Piece
 
 _DECIMALS = 10  # A hundredth of a millimetre.
 
 
-def save_features(piece: Piece, cracks: Sequence["Crack"], place: Georeference) -> dict[str, Any]:
+def save_features(piece: "Piece", cracks: Sequence["Crack"], place: Georeference) -> dict[str, Any]:
     """Write one raster's cracks as a side file, and return the field that names it."""
     name = piece.detail_name(".geojson")
     _write(piece.out / name, _features(piece.source.name, cracks, place))

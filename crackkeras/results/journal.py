@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from crackkeras.errors import InputError
 from crackkeras.media.files import PARTIAL, replacing
-from crackkeras.survey.folder import (
+from crackkeras.results.folder import (
     DETAILS,
     FORMAT,
     MASKS,

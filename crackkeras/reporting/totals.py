@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crackkeras.survey.tables import Row, severity_rank
+from crackkeras.reporting.tables import Row, severity_rank
 
 WORST_CRACKS = 20
 

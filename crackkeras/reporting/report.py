@@ -15,9 +15,9 @@ from crackkeras.measuring.crack import Crack
 from crackkeras.measuring.overlay import draw_overlay, draw_preview
 from crackkeras.measuring.pictures import Picture
 from crackkeras.media.files import replacing
-from crackkeras.survey.folder import DETAILS, read_records, read_run
-from crackkeras.survey.report_totals import Totals
-from crackkeras.survey.tables import image_row, severity_classes, severity_rank
+from crackkeras.reporting.tables import image_row, severity_classes, severity_rank
+from crackkeras.reporting.totals import Totals
+from crackkeras.results.folder import DETAILS, read_records, read_run
 
 PHOTOS_A_PAGE = 200
 CRACKS_A_PHOTO = 25
@@ -79,7 +79,7 @@ def _figure(value: float, *, up: bool = False) -> str:
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("crackkeras.survey"),
+        loader=jinja2.PackageLoader("crackkeras.reporting"),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,0 +1,1 @@
+"""The one path from an opened input to its cracks."""

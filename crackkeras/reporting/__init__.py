@@ -1,0 +1,1 @@
+"""Tables, the report, GeoJSON and figures, made from results alone."""
