@@ -8,7 +8,6 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from crackkeras.bars import with_bar
 from crackkeras.cli.audit_lines import audit_lines, section
 from crackkeras.data.sets.catalogue import CATALOGUE
 from crackkeras.errors import InputError
@@ -60,7 +59,7 @@ def check(
     if sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet is {sheet}; give a name that ends in .png")
     others = [load_dataset(other) for other in against or []]
-    audit = audit_folder(folder, crack_label=crack_label, against=others, track=with_bar)
+    audit = audit_folder(folder, crack_label=crack_label, against=others)
     print(json.dumps(audit.to_json(), indent=2) if as_json else "\n".join(audit_lines(audit)))
     if audit.splits:
         try:
@@ -89,7 +88,7 @@ def split(
     if dataset.val:
         _tell(f"{folder} is already split, and stays so; --afresh would split it again")
     else:
-        dataset = ensure_splits(dataset, seed, val=val, test=test, track=with_bar)
+        dataset = ensure_splits(dataset, seed, val=val, test=test)
         _tell(f"Recorded in {write_record(folder, dataset, seed)}")
     for name in SPLITS:
         examples = getattr(dataset, name)
@@ -109,12 +108,12 @@ def convert(
     """Write a folder's photos and labels as plain masks, LabelMe or COCO."""
     from crackkeras.data.labels.convert import write_dataset
     from crackkeras.data.labels.folders import take_inventory
-    from crackkeras.results.corrections import read_predictions
-    from crackkeras.results.folder import RESULTS
+    from crackkeras.results.corrections import as_dataset
+    from crackkeras.results.folder import RESULTS, is_run
 
     failed: list[str] = []
-    if (folder / RESULTS).is_file():
-        dataset, failed = read_predictions(folder, photos, keep_folders=to == Format.LABELME)
+    if is_run(folder):
+        dataset, failed = as_dataset(folder, photos, keep_folders=to == Format.LABELME)
         notes = failed
     elif photos:
         raise InputError(f"{folder} has no {RESULTS}; --photos is only for the output folder of `predict`")
@@ -123,7 +122,7 @@ def convert(
     else:
         inventory = take_inventory(folder, crack_label=crack_label, strict=True)
         dataset, notes = inventory.dataset, inventory.notes
-    write_dataset(dataset, out, to.value, track=with_bar)
+    write_dataset(dataset, out, to.value)
     for line in section("Passed over", notes):
         _tell(line)
     _tell(f"Wrote {len(dataset.train + dataset.val + dataset.test)} photos and their labels to {out}")

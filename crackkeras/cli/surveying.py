@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from crackkeras.survey.runner import Tally
+    from crackkeras.survey.runner import Summary
 
 
-def run_and_tell(run: Callable[[], "Tally"], out: Path) -> None:
+def run_and_tell(run: Callable[[], "Summary"], out: Path) -> None:
     """Run a survey, sum it up on standard error, and exit with 1 if any input failed."""
     again = "What is done is kept: run the same command again to go on."
     try:

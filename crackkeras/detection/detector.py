@@ -18,7 +18,7 @@ from crackkeras.inference.cores import Cores
 from crackkeras.inference.engine import Engine
 from crackkeras.inference.tiling import Cut, Part, crack_mask, plan_tiles, probability_map, run_tiles
 from crackkeras.measuring.settings import Measuring
-from crackkeras.media.decoding import Picture, check_size, decode, from_array
+from crackkeras.media.decoding import Bitmap, check_size, decode, from_array
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.photos import to_rgb, valid_pixels
 from crackkeras.media.rasters import Raster, is_georeferenced, open_raster
@@ -119,7 +119,7 @@ def _load(photo: object) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | None, "
     return np.ascontiguousarray(to_rgb(picture)), valid_pixels(picture), None
 
 
-def _to_picture(photo: object) -> Picture:
+def _to_picture(photo: object) -> Bitmap:
     if isinstance(photo, Image.Image):
         image = ImageOps.exif_transpose(photo)
         photo = image if image.mode.startswith(("I", "F")) else image.convert("RGBA")

@@ -26,7 +26,7 @@ from crackkeras.media.files import find_files
 from crackkeras.media.masks import MASK_SUFFIXES, read_mask
 from crackkeras.media.photos import to_rgb
 from crackkeras.media.shades import CLASS_NUMBERS
-from crackkeras.results.folder import RESULTS, RUN, read_records
+from crackkeras.results.folder import is_run, read_records
 from crackkeras.scoring.counts import CRACK, as_probability
 
 _SAMPLE = 25  # Files with something in them that are read to learn a folder's style.
@@ -102,7 +102,7 @@ def find_masks(path: Path, *, beside_photos: bool = True) -> dict[Path, Path]:
         return {Path(path.name): path}
     if not path.exists():
         raise InputError(f"{path} does not exist; give a folder of masks or probability maps")
-    if (path / RUN).is_file() and (path / RESULTS).is_file():
+    if is_run(path):
         done = (record for record in read_records(path) if record["status"] == "ok")
         return {Path(r["image"] if r["frame"] is None else r["mask"]): path / r["mask"] for r in done}
     names = [file.relative_to(path) for file in find_files(path) if file.suffix.lower() in MASK_SUFFIXES]

@@ -33,7 +33,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG200
 
 
 @dataclass(frozen=True)
-class Picture:
+class Bitmap:
     """A file's samples, upright and otherwise as stored.
 
     Attributes:
@@ -50,12 +50,12 @@ class Picture:
     palette: NDArray[np.uint8] | None = None
 
 
-def decode(path: Path) -> Picture:
+def decode(path: Path) -> Bitmap:
     """Read a whole picture. Raises `InputError` for anything missing, damaged or over `MAX_PIXELS`."""
     with _opened(path) as (source, orientation):
         stored = _from_pillow(source, path) if isinstance(source, Image.Image) else _from_tiff(source)
         alpha = None if stored.alpha is None else upright(stored.alpha, orientation)
-        return Picture(upright(stored.pixels, orientation), stored.format, alpha, stored.palette)
+        return Bitmap(upright(stored.pixels, orientation), stored.format, alpha, stored.palette)
 
 
 def upright_size(path: Path) -> tuple[int, int]:
@@ -177,10 +177,10 @@ def _orientation(source: "Image.Image | TiffPage") -> int:
     return int(value) if value in range(1, 9) else 1
 
 
-def _from_pillow(image: Image.Image, path: Path) -> Picture:
+def _from_pillow(image: Image.Image, path: Path) -> Bitmap:
     kind = "JPEG" if image.format == "MPO" else str(image.format)
     if kind == "JPEG" and (pixels := _decode_jpeg(path, image.mode)) is not None:
-        return Picture(pixels, kind)
+        return Bitmap(pixels, kind)
     if kind == "PNG" and image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
         import imagecodecs  # Pillow would keep only the high byte.
 
@@ -191,7 +191,7 @@ def _from_pillow(image: Image.Image, path: Path) -> Picture:
         colours = np.array(image.getpalette() or [], np.uint8).reshape(-1, 3)
         palette[: len(colours)] = colours
         alpha = _to_array(image.convert("RGBA"))[..., 3] if image.has_transparency_data else None
-        return Picture(indices[..., None], kind, alpha, palette)
+        return Bitmap(indices[..., None], kind, alpha, palette)
     if image.mode == "1":
         image = image.convert("L")
     elif image.mode not in ("L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
@@ -224,7 +224,7 @@ def _to_array(image: Image.Image) -> NDArray[Any]:
     return pixels
 
 
-def _from_tiff(page: "TiffPage") -> Picture:
+def _from_tiff(page: "TiffPage") -> Bitmap:
     import tifffile
 
     ends = np.add(page.dataoffsets, page.databytecounts)
@@ -241,9 +241,9 @@ def _from_tiff(page: "TiffPage") -> Picture:
     return from_array(pixels, "TIFF", has_alpha=any(page.extrasamples[-1:]))
 
 
-def from_array(pixels: NDArray[Any], kind: str, *, has_alpha: bool = True) -> Picture:
+def from_array(pixels: NDArray[Any], kind: str, *, has_alpha: bool = True) -> Bitmap:
     """Take the first band or the first three for the colours, and the last of any others for opacity."""
     pixels = np.atleast_3d(pixels)
     colours = 3 if pixels.shape[2] >= 3 else 1
     alpha = pixels[..., -1] if has_alpha and pixels.shape[2] > colours else None
-    return Picture(pixels[..., :colours], kind, alpha)
+    return Bitmap(pixels[..., :colours], kind, alpha)

@@ -20,11 +20,6 @@ PARTIAL = ".partial"
 _JUNK_FOLDERS = {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 
 
-def find_photos(folder: Path) -> list[Path]:
-    """Every photo under a folder, sorted. Hidden files and what operating systems leave are passed over."""
-    return [path for path in find_files(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
-
-
 def find_files(folder: Path, *, skip: Callable[[Path], bool] = lambda _: False) -> list[Path]:
     """Every visible file under a folder, sorted, following links but never in a circle.
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
 from crackkeras.errors import InputError
-from crackkeras.media.decoding import Picture, check_size, decode
+from crackkeras.media.decoding import Bitmap, check_size, decode
 from crackkeras.media.files import PHOTO_SUFFIXES, replacing
 from crackkeras.media.shades import CLASS_NUMBERS, NOISE, Shade, find_shades
 
@@ -93,7 +93,7 @@ def is_crack_name(name: str) -> bool:
     return re.sub(r"[\W\d_]", "", unicodedata.normalize("NFKC", name).casefold()) in ("crack", "cracks")
 
 
-def _is_own(path: Path, picture: Picture) -> bool:
+def _is_own(path: Path, picture: Bitmap) -> bool:
     """Whether `write_mask` wrote this file, and no editor that keeps notes has painted on it since."""
     with path.open("rb") as file:
         noted = file.read(_PNG_HEADER_BYTES + len(_NOTE_CHUNK)).endswith(_NOTE_CHUNK)
@@ -103,7 +103,7 @@ def _is_own(path: Path, picture: Picture) -> bool:
     return picture.alpha is None and levels.shape[2] == 1 and not ((levels > 0) & (levels < 255)).any()
 
 
-def _read_own(picture: Picture) -> Mask:
+def _read_own(picture: Bitmap) -> Mask:
     labels = (picture.pixels[..., 0] == 255).view(np.uint8)
     share = float(np.count_nonzero(labels) / labels.size)
     if picture.alpha is not None:
@@ -112,7 +112,7 @@ def _read_own(picture: Picture) -> Mask:
     return Mask(labels, rule, (Shade(255, (255, 255, 255), share),) if share else ())
 
 
-def _read_array(path: Path) -> Picture:
+def _read_array(path: Path) -> Bitmap:
     """NumPy's files, and MATLAB's as CrackForest has them."""
     try:
         if path.suffix.lower() == ".npy":
@@ -129,10 +129,10 @@ def _read_array(path: Path) -> Picture:
     except Exception as error:  # Both libraries report damage with many kinds of exception.
         raise InputError(f"{path} is not one two-dimensional array ({error}); save it as PNG") from error
     check_size(path, height, width)
-    return Picture(np.array(array).reshape(height, width, 1), path.suffix[1:].upper())
+    return Bitmap(np.array(array).reshape(height, width, 1), path.suffix[1:].upper())
 
 
-def _interpret(picture: Picture, label: str | None) -> Mask:
+def _interpret(picture: Bitmap, label: str | None) -> Mask:
     if picture.format == "MAT" and picture.pixels.min() == 1:
         label = label or "2"  # CrackForest numbers regions from 1; those past 2 are islands of pavement.
     shading = find_shades(picture)

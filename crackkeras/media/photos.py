@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.media.decoding import Picture, decode, upright_size
+from crackkeras.media.decoding import Bitmap, decode, upright_size
 
 
 def read_photo(path: Path) -> NDArray[np.uint8]:
@@ -19,7 +19,7 @@ def photo_size(path: Path) -> tuple[int, int]:
     return upright_size(path)
 
 
-def to_rgb(picture: Picture) -> NDArray[np.uint8]:
+def to_rgb(picture: Bitmap) -> NDArray[np.uint8]:
     """A picture's colours as uint8 `(H, W, 3)`, which may be a view of its pixels."""
     if picture.palette is not None:
         return np.asarray(picture.palette[picture.pixels[..., 0]])
@@ -27,7 +27,7 @@ def to_rgb(picture: Picture) -> NDArray[np.uint8]:
     return levels if levels.shape[2] == 3 else np.repeat(levels, 3, axis=2)
 
 
-def valid_pixels(picture: Picture) -> NDArray[np.bool_] | None:
+def valid_pixels(picture: Bitmap) -> NDArray[np.bool_] | None:
     """Where a picture with clear parts shows something. None if it is opaque, or its alpha is unused."""
     if picture.alpha is None or picture.alpha.all() or not picture.alpha.any():
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.errors import InputError
-from crackkeras.media.decoding import Picture
+from crackkeras.media.decoding import Bitmap
 from crackkeras.media.photos import to_8_bits, to_rgb, white_level
 
 CLASS_NUMBERS = 32  # Levels under this are too dark to be paint.
@@ -49,7 +49,7 @@ class Shading:
         return np.asarray(cv2.LUT(self.codes, np.array(values, np.uint8)[self.owners]), np.uint8)
 
 
-def find_shades(picture: Picture) -> Shading:
+def find_shades(picture: Bitmap) -> Shading:
     """Sort a picture's pixels into classes. Raises `InputError` if it looks like a photo."""
     pixels, palette = _flatten(picture)
     if pixels.ndim == 2:
@@ -87,7 +87,7 @@ def find_shades(picture: Picture) -> Shading:
     return Shading(shades, pixels, by_value, blended)
 
 
-def _flatten(picture: Picture) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
+def _flatten(picture: Bitmap) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | None]:
     """Opaque 8-bit pixels: `(H, W)` levels, `(H, W)` indices with their palette, or `(H, W, 3)` colours."""
     pixels, palette = _eight_bits(picture.pixels), picture.palette
     if palette is not None:
@@ -95,7 +95,7 @@ def _flatten(picture: Picture) -> tuple[NDArray[np.uint8], NDArray[np.uint8] | N
         if len(np.unique(used, axis=0)) < len(used) <= CLASS_NUMBERS and picture.alpha is None:
             palette = None  # Nobody chose these colours, so the indices carry the meaning.
     elif picture.alpha is not None and picture.alpha.min() < picture.alpha.max():
-        pixels = _without_alpha(to_rgb(Picture(pixels, picture.format)), _eight_bits(picture.alpha))
+        pixels = _without_alpha(to_rgb(Bitmap(pixels, picture.format)), _eight_bits(picture.alpha))
     if palette is not None and picture.alpha is not None and picture.alpha.min() < picture.alpha.max():
         colours = _without_alpha(to_rgb(picture), picture.alpha)
         if colours.shape[2] == 1:

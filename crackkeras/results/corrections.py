@@ -12,9 +12,7 @@ from crackkeras.media.masks import Mask, read_mask
 from crackkeras.results.folder import read_records
 
 
-def read_predictions(
-    out: Path, photos: Path | None = None, *, keep_folders: bool
-) -> tuple[Dataset, list[str]]:
+def as_dataset(out: Path, photos: Path | None = None, *, keep_folders: bool) -> tuple[Dataset, list[str]]:
     """Each photo with its predicted mask, and a line for each input that is left out.
 
     Args:

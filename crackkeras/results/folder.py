@@ -47,13 +47,14 @@ def files_of(record: Record) -> list[str]:
     ]
 
 
+def is_run(folder: Path) -> bool:
+    """Whether a folder is the output of `predict` or `measure`."""
+    return (folder / RUN).is_file() and (folder / RESULTS).is_file()
+
+
 def is_output(folder: Path) -> bool:
     """Whether a folder holds the masks or side files of some run, and so no photos."""
-    return (
-        folder.name in (MASKS, DETAILS)
-        and (folder.parent / RUN).is_file()
-        and (folder.parent / RESULTS).is_file()
-    )
+    return folder.name in (MASKS, DETAILS) and is_run(folder.parent)
 
 
 def _lines(out: Path) -> Iterator[tuple[int, Record]]:

@@ -26,7 +26,7 @@ from crackkeras.survey.measure_inputs import Labelled, find_labelled
 from crackkeras.survey.measures import save_measures, with_scales
 from crackkeras.survey.pieces import Piece, save_mask
 from crackkeras.survey.progress import Progress
-from crackkeras.survey.runner import Tally, run_survey
+from crackkeras.survey.runner import Summary, run_survey
 
 
 def measure(
@@ -37,7 +37,7 @@ def measure(
     measuring: Measuring | None = None,
     crack_label: str | None = None,
     progress: Progress | None = None,
-) -> Tally:
+) -> Summary:
     """Do what `crackkeras measure` does. docs/measuring.md describes the inputs and the options."""
     given, measuring, progress = (
         [Path(path) for path in inputs],

@@ -18,7 +18,7 @@ from crackkeras.survey.measures import with_scales
 from crackkeras.survey.pieces import Work
 from crackkeras.survey.prediction import Predictor, RemotePredictor
 from crackkeras.survey.progress import Progress
-from crackkeras.survey.runner import Tally, run_survey
+from crackkeras.survey.runner import Summary, run_survey
 from crackkeras.survey.runner import threads as local_threads
 
 _RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".ecw", ".sid", ".jxl")
@@ -36,7 +36,7 @@ def predict(
     threads: int | None = None,
     cluster_address: str | None = None,
     progress: Progress | None = None,
-) -> Tally:
+) -> Summary:
     """Do what `crackkeras predict` does. docs/predicting.md describes the options and the folder."""
     if not 0 <= every_s < math.inf:
         raise InputError(f"the interval is {every_s}; give seconds, or 0 for every frame")

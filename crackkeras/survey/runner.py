@@ -33,7 +33,7 @@ class Crew:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Summary:
     """What a run did.
 
     Attributes:
@@ -72,7 +72,7 @@ def run_survey(
     summarise: Callable[[Path], None] | None = None,
     every_s: float = 1,
     progress: Progress | None = None,
-) -> Tally:
+) -> Summary:
     """Do `work` on every piece of the sources that `out` does not yet hold a good result for.
 
     Args:
@@ -98,7 +98,7 @@ def run_survey(
         journal.rewrite(out)
         if summarise:
             summarise(out)
-    return Tally(counts["ok"], counts["failed"], plan.skipped, plan.others)
+    return Summary(counts["ok"], counts["failed"], plan.skipped, plan.others)
 
 
 def _pieces(out: Path, plan: Plan, every_s: float) -> Iterator[tuple[Piece | Record, float]]:

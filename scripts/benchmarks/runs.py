@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.media.files import find_photos
+from crackkeras.media.files import PHOTO_SUFFIXES, find_files
 from crackkeras.media.photos import read_photo
 
 CRACKKERAS = [sys.executable, "-c", "from crackkeras.cli import main; main()"]
@@ -61,7 +61,8 @@ def predict(source: Path, model: str, *options: str) -> Cost:
 
 def mosaics(folder: Path, height: int, width: int) -> Iterator[NDArray[np.uint8]]:
     """Endless pictures of one size, pieced together from a folder's photos at their own scale."""
-    photos = [read_photo(path) for path in find_photos(folder)[:100]]
+    paths = [path for path in find_files(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
+    photos = [read_photo(path) for path in paths[:100]]
     rows, columns = min(photo.shape[0] for photo in photos), min(photo.shape[1] for photo in photos)
     pieces = cycle(photo[:rows, :columns] for photo in photos)
     while True:

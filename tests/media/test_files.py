@@ -5,7 +5,7 @@ from PIL import Image
 
 from crackkeras.data.labels.folders import read_folder
 from crackkeras.errors import InputError
-from crackkeras.media.files import MAX_LABEL_BYTES, find_photos, replacing
+from crackkeras.media.files import MAX_LABEL_BYTES, find_files, replacing
 
 
 @pytest.mark.parametrize("name", ["annotations.json", "annotations.xml", "wall.json"])
@@ -23,7 +23,9 @@ def test_finding_passes_over_junk_and_survives_a_circle(tmp_path):
         (tmp_path / name).touch()
     if sys.platform != "win32":
         (tmp_path / "a" / "up").symlink_to(tmp_path)
-    assert find_photos(tmp_path) == [tmp_path / "a/c.png", tmp_path / "b.JPG"]
+    assert find_files(tmp_path) == [
+        tmp_path / name for name in ("Thumbs.db", "a/c.png", "a/notes.txt", "b.JPG")
+    ]
 
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path):

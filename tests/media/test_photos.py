@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import decode
-from crackkeras.media.files import PHOTO_SUFFIXES, find_photos
+from crackkeras.media.files import PHOTO_SUFFIXES
 from crackkeras.media.photos import photo_size, read_photo, valid_pixels
 
 pillow_heif.register_heif_opener()
@@ -36,7 +36,6 @@ def deep(levels, bits):
 @pytest.mark.parametrize("suffix", sorted(PHOTO_SUFFIXES))
 def test_every_listed_format_is_read(tmp_path, suffix):
     Image.fromarray(RGB).save(path := tmp_path / f"Süd 裂缝{suffix.upper()}", quality=95)
-    assert find_photos(tmp_path) == [path]
     assert error_of(path, RGB) < 4
 
 

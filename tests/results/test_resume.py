@@ -12,7 +12,7 @@ from crackkeras.results import journal
 from crackkeras.survey import pieces
 from crackkeras.survey.predict import predict as predict_with
 from crackkeras.survey.progress import Progress
-from crackkeras.survey.runner import Tally
+from crackkeras.survey.runner import Summary
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ class StopAfter(Progress):
 
 def test_done_is_skipped_failed_is_retried_and_changed_is_redone(predict, photos, out, save):
     (photos / "c.png").write_bytes(b"")
-    assert predict([photos], out) == Tally(done=5, failed=1, skipped=0, others=0)
+    assert predict([photos], out) == Summary(done=5, failed=1, skipped=0, others=0)
     assert [records(out)["c.png"][key] for key in ("status", "mask", "cracks")] == ["failed", None, None]
     untouched, before = (out / "masks/b.png").stat().st_mtime_ns, (photos / "a.bmp").stat()
     save(photos / "c.png", 20)
@@ -76,7 +76,7 @@ def test_done_is_skipped_failed_is_retried_and_changed_is_redone(predict, photos
     os.utime(photos / "a.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
     (out / "masks/deck/a.png").unlink()
     (out / "masks/pier.bmp.png").write_bytes(b"")
-    assert predict([photos], out) == Tally(done=4, failed=0, skipped=2, others=0)
+    assert predict([photos], out) == Summary(done=4, failed=0, skipped=2, others=0)
     assert [top_of(out, name) for name in records(out)] == [30, 1, 20, 2, 3, 4]
     assert (out / "masks/b.png").stat().st_mtime_ns == untouched
 
@@ -103,7 +103,7 @@ def test_a_run_stopped_anywhere_ends_as_an_unbroken_one(
     (out / "masks/.left.partial").write_bytes(b"half")
     assert predict(inputs, out).done == 11 - stop + 1
     assert contents(out) == contents(out.with_name("whole"))
-    assert predict(inputs, out) == Tally(done=0, failed=0, skipped=7, others=0)
+    assert predict(inputs, out) == Summary(done=0, failed=0, skipped=7, others=0)
 
 
 def test_a_full_disk_stops_the_run_and_the_next_finishes(predict, photos, out, monkeypatch):
@@ -136,7 +136,7 @@ def test_a_second_card_s_photo_of_the_same_name_replaces_nothing(predict, tmp_pa
     predict([tmp_path / "card1"], out)
     shutil.rmtree(tmp_path / "card1")
     save(tmp_path / "card2/IMG_1.png", 6)
-    assert predict([tmp_path / "card2"], out) == Tally(done=1, failed=0, skipped=0, others=1)
+    assert predict([tmp_path / "card2"], out) == Summary(done=1, failed=0, skipped=0, others=1)
     assert {name: top_of(out, name) for name in records(out)} == {"IMG_1.png": 5, "card2/IMG_1.png": 6}
 
 
@@ -144,7 +144,7 @@ def test_moved_and_renamed_photos_count_once(predict, photos, out):
     predict([photos], out)
     moved = photos.rename(photos.with_name("archive"))
     (moved / "b.png").rename(moved / "north.png")
-    assert predict([moved], out) == Tally(done=1, failed=0, skipped=4, others=0)
+    assert predict([moved], out) == Summary(done=1, failed=0, skipped=4, others=0)
     assert len(records(out)) == len(list((out / "masks").rglob("*.png"))) == 5
 
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.bars import Track, untracked
+from crackkeras.bars import with_bar
 from crackkeras.data.audit.leaks import WORKERS, Look, find_matches, look_of
 from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.data.labels.folders import read_pair, take_inventory
@@ -74,9 +74,7 @@ class Audit:
         return {"labels": self.format, "splits": splits, **plain, "leaks": list(map(asdict, self.leaks))}
 
 
-def audit_folder(
-    folder: Path, *, crack_label: str | None = None, against: Sequence[Dataset] = (), track: Track = untracked
-) -> Audit:
+def audit_folder(folder: Path, *, crack_label: str | None = None, against: Sequence[Dataset] = ()) -> Audit:
     """Read every photo and label in a folder. A bad file becomes one of the `problems`.
 
     Args:
@@ -91,7 +89,7 @@ def audit_folder(
             # Names are only compared within a set.
             jobs.append((replace(example, group=f"{other.name}: {example.group}"), f"set {other.name}", None))
     with ThreadPoolExecutor(WORKERS) as pool:
-        outcomes = list(track(pool.map(lambda job: _check(*job), jobs), "Reading", len(jobs)))
+        outcomes = list(with_bar(pool.map(lambda job: _check(*job), jobs), "Reading", len(jobs)))
     read = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked = [one for one in read if one.split in SPLITS]
     problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, str)]
@@ -105,7 +103,7 @@ def audit_folder(
         problems,
         inventory.notes,
         [str(one.example.photo) for one in checked if not one.crack_px],
-        _leaks(read, track) if len(by_split) > 1 or against else [],
+        _leaks(read) if len(by_split) > 1 or against else [],
         read,
     )
 
@@ -139,10 +137,10 @@ def _facts(members: Sequence[Checked]) -> SplitFacts:
     )
 
 
-def _leaks(checked: Sequence[Checked], track: Track) -> list[Leak]:
+def _leaks(checked: Sequence[Checked]) -> list[Leak]:
     sources = grouped(checked, lambda one: one.example.group)
     leaks = [Leak("name", _by_split(members), source_photo=name) for name, members in sources.items()]
-    matches = find_matches([one.look for one in checked], [one.split for one in checked], track=track)
+    matches = find_matches([one.look for one in checked], [one.split for one in checked])
     # Crops of two photos may match in many pairs, which are one leak.
     ends = [(one.split, one.example.group) for one in checked]
     for alike in grouped(matches, lambda match: (ends[match.first], ends[match.second])).values():

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from crackkeras.bars import Track, untracked
+from crackkeras.bars import with_bar
 from crackkeras.inference.cores import core_count
 from crackkeras.media.photos import read_photo
 
@@ -52,12 +52,14 @@ class Match:
     correlation: float
 
 
-def looks_of(photos: Sequence[Path], *, track: Track = untracked) -> list[Look]:
+def looks_of(photos: Sequence[Path]) -> list[Look]:
     with ThreadPoolExecutor(WORKERS) as pool:
-        return list(track(pool.map(lambda photo: look_of(read_photo(photo)), photos), "Reading", len(photos)))
+        return list(
+            with_bar(pool.map(lambda photo: look_of(read_photo(photo)), photos), "Reading", len(photos))
+        )
 
 
-def find_matches(looks: Sequence[Look], sides: Sequence[str], *, track: Track = untracked) -> list[Match]:
+def find_matches(looks: Sequence[Look], sides: Sequence[str]) -> list[Match]:
     """The pairs that show the same surface, among photos on different `sides`, such as splits."""
     side_numbers = np.unique(sides, return_inverse=True)[1]
     # Exact copies are matched outright, as they may have too little texture for features.
@@ -65,9 +67,9 @@ def find_matches(looks: Sequence[Look], sides: Sequence[str], *, track: Track = 
     copies = {(firsts.setdefault(look.thumbnail.tobytes(), i), i) for i, look in enumerate(looks)}
     matches = [Match(a, b, 1.0) for a, b in sorted(copies) if sides[a] != sides[b]]
     with threadpool_limits(1, "blas"):  # The products are so small that threads only wait for each other.
-        pairs = sorted(_candidate_pairs(looks, side_numbers, track) - copies)
+        pairs = sorted(_candidate_pairs(looks, side_numbers) - copies)
         matches += [
-            Match(a, b, likeness(looks[a], looks[b])) for a, b in track(pairs, "Comparing", len(pairs))
+            Match(a, b, likeness(looks[a], looks[b])) for a, b in with_bar(pairs, "Comparing", len(pairs))
         ]
     return [match for match in matches if match.correlation >= MIN_CORRELATION]
 
@@ -95,7 +97,7 @@ def look_of(photo: NDArray[np.uint8]) -> Look:
     return Look(thumbnail, points.astype(np.float32), descriptors[strongest].astype(np.uint8))
 
 
-def _candidate_pairs(looks: Sequence[Look], sides: NDArray[Any], track: Track) -> set[tuple[int, int]]:
+def _candidate_pairs(looks: Sequence[Look], sides: NDArray[Any]) -> set[tuple[int, int]]:
     """For each photo, the few others that hold the nearest neighbours of its features."""
     counts = [len(look.points) for look in looks]
     if np.count_nonzero(counts) < 2 or sum(counts) <= NEIGHBOURS:
@@ -107,7 +109,9 @@ def _candidate_pairs(looks: Sequence[Look], sides: NDArray[Any], track: Track) -
     cv2.setRNGSeed(0)
     index = cv2.flann.Index(features, {"algorithm": 1, "trees": 2})
     pairs = set()
-    for number, own in track(enumerate(np.split(features, np.cumsum(counts)[:-1])), "Searching", len(looks)):
+    for number, own in with_bar(
+        enumerate(np.split(features, np.cumsum(counts)[:-1])), "Searching", len(looks)
+    ):
         if not len(own):
             continue
         nearest, squares = map(np.asarray, index.knnSearch(own, NEIGHBOURS + 1, params={"checks": 48}))

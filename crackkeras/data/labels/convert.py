@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from PIL import Image
 
-from crackkeras.bars import Track, untracked
+from crackkeras.bars import with_bar
 from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.data.labels import coco, labelme
 from crackkeras.errors import InputError
@@ -18,7 +18,7 @@ from crackkeras.media.photos import read_photo
 Format = Literal["masks", "labelme", "coco"]
 
 
-def write_dataset(dataset: Dataset, out: Path, to: Format = "masks", *, track: Track = untracked) -> None:
+def write_dataset(dataset: Dataset, out: Path, to: Format = "masks") -> None:
     """Write photos and labels into a new or empty folder, which is filled only if all of them can be.
 
     A split set gets a folder for each split. Every format reads back as the very same labels.
@@ -31,7 +31,9 @@ def write_dataset(dataset: Dataset, out: Path, to: Format = "masks", *, track: T
             for split in SPLITS:
                 if examples := getattr(dataset, split):
                     folder = Path(staging, split if dataset.val or dataset.test else "")
-                    entries = [_write(one, folder, to) for one in track(examples, "Writing", len(examples))]
+                    entries = [
+                        _write(one, folder, to) for one in with_bar(examples, "Writing", len(examples))
+                    ]
                     if to == "coco":
                         coco.write(folder / "annotations.json", entries)
             out.mkdir(exist_ok=True)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crackkeras.bars import Track, untracked
 from crackkeras.data.audit.leaks import connected, find_matches, looks_of
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
 from crackkeras.data.labels.pairing import grouped
@@ -25,7 +24,6 @@ def ensure_splits(
     *,
     val: float = HELD_OUT,
     test: float = HELD_OUT,
-    track: Track = untracked,
 ) -> Dataset:
     """Fill an empty `val` from `train`, and `test` too if the set is unsplit.
 
@@ -39,7 +37,7 @@ def ensure_splits(
         raise InputError(f"val is {val} and test is {test}; give shares from 0 that add up to less than 1")
     if dataset.val:
         return dataset
-    groups = list(grouped(_joined_by_look(dataset.train, track), lambda example: example.group).values())
+    groups = list(grouped(_joined_by_look(dataset.train), lambda example: example.group).values())
     if len(groups) < 2:
         raise InputError(
             f"{dataset.name} has {len(groups)} separate photo(s) to train on, counting crops and overlapping "
@@ -89,9 +87,9 @@ def relative_name(folder: Path, photo: Path) -> str:
     return photo.relative_to(folder).as_posix() if inside else photo.name
 
 
-def _joined_by_look(examples: Sequence[Example], track: Track) -> list[Example]:
-    looks = looks_of([example.photo for example in examples], track=track)
-    matches = find_matches(looks, [example.group for example in examples], track=track)
+def _joined_by_look(examples: Sequence[Example]) -> list[Example]:
+    looks = looks_of([example.photo for example in examples])
+    matches = find_matches(looks, [example.group for example in examples])
     links = [(examples[match.first].group, examples[match.second].group) for match in matches]
     leaders = connected(links)
     return [replace(example, group=leaders.get(example.group, example.group)) for example in examples]
