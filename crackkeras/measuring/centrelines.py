@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackkeras.measuring.branches import Branch
-from crackkeras.measuring.pictures import Floats, Picture, sample_light, sample_mask
+from crackkeras.measuring.pictures import Floats, Windowed, sample_light, sample_mask
 from crackkeras.measuring.skeleton import Skeleton
 
 _SMOOTHING_PX = 2.5
@@ -38,7 +38,7 @@ class Centreline:
 
 
 def draw_centrelines(
-    skeleton: Skeleton, branches: list[Branch], mask: Picture, photo: Picture | None
+    skeleton: Skeleton, branches: list[Branch], mask: Windowed, photo: Windowed | None
 ) -> list[Centreline]:
     """Smooth each branch, and carry it on to its junctions and to where the crack ends.
 
@@ -98,7 +98,7 @@ def _meeting_point(origin: Floats, heading: Floats, junction: Floats, radius: fl
     return np.asarray(junction + shift * min(1, 1.5 * radius / max(np.hypot(*shift), 1e-9)))
 
 
-def _reach_in_mask(mask: Picture, origin: Floats, heading: Floats, farthest: Floats) -> Floats:
+def _reach_in_mask(mask: Windowed, origin: Floats, heading: Floats, farthest: Floats) -> Floats:
     """How far the mask goes on ahead, past any hole. It takes three lines not to slip off a thin mask."""
     step = farthest / _SAMPLES
     side = 0.7 * heading[:, ::-1] * (1, -1)
@@ -108,7 +108,9 @@ def _reach_in_mask(mask: Picture, origin: Floats, heading: Floats, farthest: Flo
     return np.asarray((on_any * np.arange(1, _SAMPLES + 1)).max(axis=1) * step)
 
 
-def _reach_in_photo(photo: Picture, origin: Floats, heading: Floats, radius: Floats, reach: Floats) -> Floats:
+def _reach_in_photo(
+    photo: Windowed, origin: Floats, heading: Floats, radius: Floats, reach: Floats
+) -> Floats:
     """Move each end to where the photo turns from dark to light, if it clearly does near the mask's end."""
     span = 10 + radius / 2
     step = 2 * span / _SAMPLES

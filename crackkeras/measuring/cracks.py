@@ -11,7 +11,7 @@ from crackkeras.errors import InputError
 from crackkeras.measuring.branches import Branch, find_branches
 from crackkeras.measuring.centrelines import draw_centrelines
 from crackkeras.measuring.crack import Crack as Crack
-from crackkeras.measuring.pictures import Floats, Picture
+from crackkeras.measuring.pictures import Floats, Windowed
 from crackkeras.measuring.profiles import Fits, fit_profiles
 from crackkeras.measuring.scale import Scale
 from crackkeras.measuring.skeleton import find_skeleton
@@ -29,7 +29,7 @@ _LEAST_ELONGATION = 0.05
 
 
 def measure_cracks(
-    mask: Picture, photo: Picture | None = None, *, scale: Scale | float | None = None
+    mask: Windowed, photo: Windowed | None = None, *, scale: Scale | float | None = None
 ) -> list[Crack]:
     """Measure each crack in a mask, longest first.
 
@@ -84,7 +84,7 @@ def measure_cracks(
     return [replace(crack, number=number) for number, crack in enumerate(cracks, 1)]
 
 
-def _check(mask: Picture, photo: Picture | None) -> None:
+def _check(mask: Windowed, photo: Windowed | None) -> None:
     if len(mask.shape) != 2:
         raise InputError(f"the mask has shape {mask.shape}: give one of shape (height, width)")
     if getattr(mask, "dtype", np.dtype(bool)).kind == "f":

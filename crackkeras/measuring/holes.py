@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.measuring.pictures import Ints, Picture, linear_light
+from crackkeras.measuring.pictures import Ints, Windowed, linear_light
 
 _PINHOLE_RADIUS_PX = 4
 _PINHOLE_AREA_PX = 400
 _WIDEST_HOLLOW_PX = 32
 
 
-def without_holes(ragged: NDArray[np.uint8], photo: Picture | None, origin: Ints) -> NDArray[np.uint8]:
+def without_holes(ragged: NDArray[np.uint8], photo: Windowed | None, origin: Ints) -> NDArray[np.uint8]:
     """Fill nicks, pinholes, and hollows where a network has marked only the edges of a wide crack.
 
     `ragged` is a 0/1 part of a mask, whose first pixel is at the photo's x, y `origin`.
@@ -34,7 +34,7 @@ def without_holes(ragged: NDArray[np.uint8], photo: Picture | None, origin: Ints
     return crack
 
 
-def _is_dark(outline: NDArray[Any], crack: NDArray[np.uint8], photo: Picture, origin: Ints) -> bool:
+def _is_dark(outline: NDArray[Any], crack: NDArray[np.uint8], photo: Windowed, origin: Ints) -> bool:
     """Whether the photo in a hole looks like the crack round it, rather than the surface beyond that."""
     corner, size = np.reshape(cv2.boundingRect(outline), (2, 2))
     low = np.maximum(np.maximum(origin + corner - _WIDEST_HOLLOW_PX, origin), 0)

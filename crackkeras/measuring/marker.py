@@ -1,12 +1,12 @@
 """The printed ArUco marker that gives a photo its scale and corrects its perspective."""
 
 from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Floats, sample_light
 from crackkeras.measuring.scale import Scale
 
@@ -21,38 +21,20 @@ _MOST_BEND = 0.04  # Of a cell.
 _REACH_PER_AREA = 0.25
 
 
+class Marker(NamedTuple):
+    """A marker's number in the dictionary, and its `(4, 2)` corners to within a few pixels."""
+
+    number: int
+    corners: Floats
+
+
 def marker_cells(number: int = 0) -> NDArray[np.uint8]:
     """A marker of OpenCV's `DICT_4X4_50`, one pixel a cell: 0 black, 255 white."""
     return np.asarray(cv2.aruco.generateImageMarker(_dictionary(), number, CELLS), np.uint8)
 
 
-def find_marker(photo: NDArray[np.uint8], side_mm: float) -> Scale | None:
-    """The scale of the plane that the largest marker lies in, or None if there is none to trust."""
-    for number, rough in _candidates(photo):
-        corners = _refined(photo, number, rough)
-        if corners is not None and (area := cv2.contourArea(corners)) >= SMALLEST_PX**2:
-            matrix = cv2.getPerspectiveTransform(corners, _SQUARE * np.float32(side_mm))
-            return Scale(np.asarray(matrix, float), "marker", corners, _REACH_PER_AREA * area)
-    return None
-
-
-def without_marker(mask: NDArray[np.generic], scale: Scale) -> NDArray[np.bool_]:
-    """A copy of the mask, cleared over the marker's card, whose edges a network may take for cracks."""
-    if scale.marker is None:
-        raise InputError("this scale has no marker: give one from find_marker")
-    to_picture = cv2.getPerspectiveTransform(_SQUARE, scale.marker.astype(np.float32))
-    card = cv2.perspectiveTransform((_SQUARE[None] - 0.5) * 1.05 * CARD + 0.5, to_picture)
-    cleared = (mask != 0).view(np.uint8)
-    cv2.fillPoly(cleared, [np.rint(card[0]).astype(np.int32)], 0)
-    return np.asarray(cleared.view(bool))
-
-
-def _dictionary() -> "cv2.aruco.Dictionary":
-    return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
-
-
-def _candidates(photo: NDArray[np.uint8]) -> list[tuple[int, Floats]]:
-    """Each marker's number and rough corners, largest first. They are sought in a smaller copy."""
+def find_markers(photo: NDArray[np.uint8]) -> list[Marker]:
+    """Every marker in a photo, largest first. They are sought in smaller copies."""
     options = cv2.aruco.DetectorParameters()
     options.errorCorrectionRate = 0
     options.adaptiveThreshWinSizeMin = options.adaptiveThreshWinSizeMax = 23
@@ -60,19 +42,44 @@ def _candidates(photo: NDArray[np.uint8]) -> list[tuple[int, Floats]]:
     detector = cv2.aruco.ArucoDetector(_dictionary(), options)
     grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) if photo.ndim == 3 else photo
     shrink = max(1, min(max(grey.shape) // _SEARCH_PX, *grey.shape))
+    markers: list[Marker] = []
     # The second look is closer, and in the logarithm of the light, where shaded white still reads as white.
     for factor, levels in (
         (shrink, np.arange(256)),
         (max(1, shrink // 2), 89 * np.log1p(np.arange(256) / 16)),
     ):
         small = cv2.resize(grey, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
-        corners, numbers, _ = detector.detectMarkers(cv2.LUT(small, levels.astype(np.uint8)))
-        if corners:
-            found = zip(
-                map(int, np.ravel(numbers)), ((c[0] + 0.5) * factor - 0.5 for c in corners), strict=True
-            )
-            return sorted(found, key=lambda marker: -cv2.contourArea(marker[1]))
-    return []
+        outlines, numbers, _ = detector.detectMarkers(cv2.LUT(small, levels.astype(np.uint8)))
+        for outline, number in zip(outlines, np.ravel(numbers), strict=False):
+            corners = (outline[0] + 0.5) * factor - 0.5
+            middle = corners.mean(axis=0).tolist()
+            if all(cv2.pointPolygonTest(known.corners, middle, False) < 0 for known in markers):
+                markers.append(Marker(int(number), corners))
+    return sorted(markers, key=lambda marker: -cv2.contourArea(marker.corners))
+
+
+def marker_scale(photo: NDArray[np.uint8], markers: list[Marker], side_mm: float) -> Scale | None:
+    """The scale of the plane that the first sound marker lies in, or None if there is none to trust."""
+    for marker in markers:
+        corners = _refined(photo, marker.number, marker.corners)
+        if corners is not None and (area := cv2.contourArea(corners)) >= SMALLEST_PX**2:
+            matrix = cv2.getPerspectiveTransform(corners, _SQUARE * np.float32(side_mm))
+            return Scale(np.asarray(matrix, float), "marker", corners, _REACH_PER_AREA * area)
+    return None
+
+
+def without_markers(mask: NDArray[np.generic], markers: list[Marker]) -> NDArray[np.bool_]:
+    """A copy of the mask, cleared over each marker's card, whose print a network may take for cracks."""
+    cleared = (mask != 0).view(np.uint8)
+    for marker in markers:
+        to_picture = cv2.getPerspectiveTransform(_SQUARE, marker.corners)
+        card = cv2.perspectiveTransform((_SQUARE[None] - 0.5) * 1.08 * CARD + 0.5, to_picture)
+        cv2.fillPoly(cleared, [np.rint(card[0]).astype(np.int32)], 0)
+    return np.asarray(cleared.view(bool))
+
+
+def _dictionary() -> "cv2.aruco.Dictionary":
+    return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 
 
 def _refined(photo: NDArray[np.uint8], number: int, rough: Floats) -> Floats | None:

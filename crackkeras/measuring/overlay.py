@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crackkeras.measuring.crack import Crack
-from crackkeras.measuring.pictures import WINDOW_PX, Picture
+from crackkeras.measuring.pictures import WINDOW_PX, Windowed
 from crackkeras.measuring.scale import Scale
 
 PREVIEW_PX = 1200
@@ -21,24 +21,24 @@ _NUMBER_SIZE = 1 / 42
 MASK_COLOUR = (255, 0, 170)
 
 
-def draw_preview(photo: Picture) -> bytes:
+def draw_preview(photo: Windowed) -> bytes:
     """The photo as a JPEG of at most `PREVIEW_PX` a side."""
     file = io.BytesIO()
     Image.fromarray(shrink_photo(photo)).save(file, "JPEG", quality=82)
     return file.getvalue()
 
 
-def shrink_photo(photo: Picture) -> NDArray[np.uint8]:
+def shrink_photo(photo: Windowed) -> NDArray[np.uint8]:
     """The photo at no more than `PREVIEW_PX` a side."""
     return _shrink(photo, lambda window: window)
 
 
-def shrink_mask(mask: Picture) -> NDArray[np.bool_]:
+def shrink_mask(mask: Windowed) -> NDArray[np.bool_]:
     """The mask at the size of `shrink_photo`, with its hairlines kept."""
     return _shrink(mask, lambda window: (window != 0).view(np.uint8) * np.uint8(255)) > 0
 
 
-def draw_overlay(mask: Picture, cracks: Sequence[Crack], scale: Scale | None) -> str:
+def draw_overlay(mask: Windowed, cracks: Sequence[Crack], scale: Scale | None) -> str:
     """An SVG to lay over the preview, in the photo's own pixels."""
     height, width = mask.shape
     tint, file = Image.fromarray(shrink_mask(mask).view(np.uint8)), io.BytesIO()
@@ -77,7 +77,7 @@ def place_numbers(cracks: Sequence[Crack], shape: tuple[int, ...]) -> dict[int, 
     return places
 
 
-def _shrink(picture: Picture, to_levels: Callable[[NDArray[Any]], NDArray[np.uint8]]) -> NDArray[np.uint8]:
+def _shrink(picture: Windowed, to_levels: Callable[[NDArray[Any]], NDArray[np.uint8]]) -> NDArray[np.uint8]:
     """Average over whole blocks of pixels, a window at a time."""
     height, width = picture.shape[:2]
     factor = -(-max(height, width) // PREVIEW_PX)

@@ -15,7 +15,7 @@ _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)
 _MOST_LINES = 8192  # cv2.remap takes under 32,767 rows, and fewer keep its arrays small.
 
 
-class Picture(Protocol):
+class Windowed(Protocol):
     """An array, or anything that gives one for `picture[top:bottom, left:right]`, such as a file on disk."""
 
     @property
@@ -31,7 +31,7 @@ def linear_light(photo: NDArray[np.uint8]) -> Floats:
     return np.asarray(cv2.LUT(grey, _LINEAR), np.float32)
 
 
-def sample_light(photo: Picture, origins: Floats, steps: Floats, count: int) -> Floats:
+def sample_light(photo: Windowed, origins: Floats, steps: Floats, count: int) -> Floats:
     """Read linear light at `count` points along each of `n` lines. Past the border, the border repeats.
 
     `origins` and `steps` are `(n, 2)` as x, y, with pixel centres at whole numbers. Returns `(n, count)`.
@@ -42,7 +42,7 @@ def sample_light(photo: Picture, origins: Floats, steps: Floats, count: int) -> 
     return light
 
 
-def sample_mask(mask: Picture, origins: Floats, steps: Floats, count: int) -> NDArray[np.bool_]:
+def sample_mask(mask: Windowed, origins: Floats, steps: Floats, count: int) -> NDArray[np.bool_]:
     """Like `sample_light`, for whether each point is on the crack. Past the border, none is."""
     inside = np.empty((len(origins), count), bool)
     for lines, crop, x, y in _crops(mask, origins, steps, count):
@@ -59,7 +59,7 @@ def by_window(points: Floats) -> list[Ints]:
 
 
 def _crops(
-    picture: Picture, origins: Floats, steps: Floats, count: int
+    picture: Windowed, origins: Floats, steps: Floats, count: int
 ) -> Iterator[tuple[Ints, NDArray[Any], Floats, Floats]]:
     """Yield batches of nearby lines, the part of the picture under them, and their points within it."""
     last = np.array(picture.shape[1::-1]) - 1

@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from crackkeras.measuring.pictures import Floats, Picture, by_window, sample_light
+from crackkeras.measuring.pictures import Floats, Windowed, by_window, sample_light
 
 LINES = 8
 BLURS_PX = np.geomspace(0.5, 8, 19)
@@ -44,7 +44,7 @@ class Fits:
         return Fits(*(getattr(self, field.name)[stations] for field in fields(self)))
 
 
-def fit_profiles(photo: Picture, points: Floats, normals: Floats, radius: Floats) -> Fits:
+def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Floats) -> Fits:
     """Fit each station, given `(n, LINES, 2)` points and unit normals and the mask's `(n,)` radius there."""
     count = len(points)
     by_blur = np.empty((4, count, len(BLURS_PX)), np.float32)

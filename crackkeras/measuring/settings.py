@@ -1,7 +1,7 @@
 """How a run measures: where its scale comes from, and how it classes cracks."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +10,7 @@ from crackkeras.measuring.severity import Standard, find_kind, find_standard
 
 if TYPE_CHECKING:
     from crackkeras.measuring.crack import Crack
-    from crackkeras.measuring.pictures import Picture
+    from crackkeras.measuring.pictures import Windowed
     from crackkeras.measuring.scale import Scale
 
 
@@ -57,12 +57,12 @@ class Measuring:
             "mm_per_px": self.mm_per_px,
             "scales": self.scales is not None,
             "marker_mm": self.marker_mm,
-            "severity": self.standard and asdict(self.standard),
+            "severity": self.standard and self.standard.to_json(),
             "road_direction_deg": self.road_direction_deg,
         }
 
     def measure(
-        self, mask: "Picture", photo: "Picture | None", scale: "Scale | None" = None
+        self, mask: "Windowed", photo: "Windowed | None", scale: "Scale | None" = None
     ) -> tuple[list["Crack"], "Scale | None"]:
         """Measure and class the cracks, and return the scale used.
 
@@ -76,10 +76,11 @@ class Measuring:
         if self.mm_per_px is not None:
             scale = Scale.uniform(self.mm_per_px)
         elif self.marker_mm is not None and isinstance(photo, np.ndarray):
-            from crackkeras.measuring.marker import find_marker, without_marker
+            from crackkeras.measuring.marker import find_markers, marker_scale, without_markers
 
-            if (scale := find_marker(photo, self.marker_mm)) is not None:
-                mask = without_marker(np.asarray(mask), scale)
+            markers = find_markers(photo)
+            scale = marker_scale(photo, markers, self.marker_mm)
+            mask = without_markers(np.asarray(mask), markers)
         cracks = measure_cracks(mask, photo, scale=scale)
         if (standard := self.standard) is not None:
             cracks = [replace(crack, severity=standard.classify(crack)) for crack in cracks]

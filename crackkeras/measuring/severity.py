@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from crackkeras.errors import InputError
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 UNDETERMINED = "undetermined"
 _INCH_MM = 25.4
+_STORED = ("title", "classes", "limits_mm", "width", "limit_is_finer")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Standard:
     Attributes:
         width: Which of a crack's widths is classed.
         limit_is_finer: Whether a width exactly on a limit belongs to the finer class.
+        finest_is_under: Whether the finest class is "less than" its limit, whatever `limit_is_finer` says.
+        surface: What it is written for, as in "asphalt". It says nothing of other surfaces.
     """
 
     title: str
@@ -29,28 +33,53 @@ class Standard:
     limits_mm: tuple[float, ...]
     width: Literal["mean", "max"] = "max"
     limit_is_finer: bool = True
+    finest_is_under: bool = False
+    surface: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """For the settings in `run.json`. The rest follows from the title."""
+        return {name: getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Standard":
+        own = cls(stored["title"], tuple(stored["classes"]), tuple(stored["limits_mm"]))
+        named = next((standard for standard in STANDARDS.values() if standard.title == own.title), own)
+        return replace(named, width=stored["width"])
+
+    def class_of(self, width_mm: float) -> int:
+        """The place in `classes` of a width."""
+        if self.finest_is_under and width_mm == self.limits_mm[0]:
+            return 1
+        return (bisect_left if self.limit_is_finer else bisect_right)(self.limits_mm, width_mm)
 
     def classify(self, crack: "Crack") -> str:
         """A crack's class. A bound decides it only if every width under the bound has the same one."""
         width = crack.mean_width_mm if self.width == "mean" else crack.max_width_mm
         if width is not None:
-            return self.classes[(bisect_left if self.limit_is_finer else bisect_right)(self.limits_mm, width)]
+            return self.classes[self.class_of(width)]
         is_finest = crack.width_under_mm is not None and crack.width_under_mm <= self.limits_mm[0]
         return self.classes[0] if is_finest else UNDETERMINED
 
 
 def _aashto(element: str, *limits_in: float) -> Standard:
     limits = tuple(round(limit * _INCH_MM, 4) for limit in limits_in)
-    return Standard(f"AASHTO bridge elements, {element}", ("insignificant", "moderate", "wide"), limits)
+    classes = ("insignificant", "moderate", "wide")
+    return Standard(
+        f"AASHTO bridge elements, {element}", classes, limits, finest_is_under=True, surface=element
+    )
 
 
 def _aci(exposure: str, limit_mm: float) -> Standard:
-    return Standard(f"ACI 224R, {exposure}", ("within guide", "over guide"), (limit_mm,))
+    return Standard(
+        f"ACI 224R, {exposure}", ("within guide", "over guide"), (limit_mm,), surface="reinforced concrete"
+    )
 
 
 STANDARDS = {
-    "ltpp": Standard("LTPP, asphalt", ("low", "moderate", "high"), (6, 19), "mean"),
-    "astm-d6433": Standard("ASTM D6433, asphalt", ("low", "medium", "high"), (10, 75), "mean", False),
+    "ltpp": Standard("LTPP, asphalt", ("low", "moderate", "high"), (6, 19), "mean", surface="asphalt"),
+    "astm-d6433": Standard(
+        "ASTM D6433, asphalt", ("low", "medium", "high"), (10, 75), "mean", False, surface="asphalt"
+    ),
     "aashto-reinforced": _aashto("reinforced concrete", 0.012, 0.05),
     "aashto-prestressed": _aashto("prestressed concrete", 0.004, 0.009),
     "aci-224r-dry": _aci("dry air", 0.41),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.measuring.holes import without_holes
-from crackkeras.measuring.pictures import WINDOW_PX, Floats, Ints, Picture
+from crackkeras.measuring.pictures import WINDOW_PX, Floats, Ints, Windowed
 from crackkeras.scoring.thinning import thin
 
 # Thinning is local, so windows agree on cracks up to about this wide.
@@ -46,7 +46,7 @@ class Skeleton:
         return np.concatenate([np.column_stack([own, other])[other >= 0] for other in others])
 
 
-def find_skeleton(mask: Picture, photo: Picture | None) -> Skeleton | None:
+def find_skeleton(mask: Windowed, photo: Windowed | None) -> Skeleton | None:
     """Thin an `(H, W)` mask whose cracks are not zero. Returns None if it has none."""
     corners = product(range(0, mask.shape[0], WINDOW_PX), range(0, mask.shape[1], WINDOW_PX))
     windows = [found for top, left in corners if (found := _thin_window(mask, photo, top, left))]
@@ -62,7 +62,7 @@ def find_skeleton(mask: Picture, photo: Picture | None) -> Skeleton | None:
 
 
 def _thin_window(
-    mask: Picture, photo: Picture | None, top: int, left: int
+    mask: Windowed, photo: Windowed | None, top: int, left: int
 ) -> tuple[Ints, Floats, Ints, Ints, Ints] | None:
     """Return a window's skeleton pixels and their radii; and for each piece of mask, the skeleton pixel
     that stands for it, its pixels within the window, and how many of those are on the picture's border.

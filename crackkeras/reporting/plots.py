@@ -9,10 +9,10 @@ from matplotlib.patheffects import withStroke
 
 from crackkeras.measuring.crack import Crack
 from crackkeras.measuring.overlay import MASK_COLOUR, place_numbers, shrink_mask, shrink_photo
-from crackkeras.measuring.pictures import Picture
+from crackkeras.measuring.pictures import Windowed
 
 
-def plot_cracks(photo: Picture, mask: Picture, cracks: Sequence[Crack], ax: Axes | None = None) -> Axes:
+def plot_cracks(photo: Windowed, mask: Windowed, cracks: Sequence[Crack], ax: Axes | None = None) -> Axes:
     """Show a photo with its mask, its numbered centrelines and the edges that widths were read between.
 
     The axes are in the photo's own pixels.

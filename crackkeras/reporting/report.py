@@ -13,7 +13,7 @@ import jinja2
 
 from crackkeras.measuring.crack import Crack
 from crackkeras.measuring.overlay import draw_overlay, draw_preview
-from crackkeras.measuring.pictures import Picture
+from crackkeras.measuring.pictures import Windowed
 from crackkeras.media.files import replacing
 from crackkeras.reporting.tables import image_row, severity_classes, severity_rank
 from crackkeras.reporting.totals import Totals
@@ -53,7 +53,7 @@ def write_report(out_dir: Path) -> None:
         write_page(number, photos=pages[number], is_last=number == max(pages))
 
 
-def notebook_html(photo: Picture, mask: Picture, cracks: Sequence[Crack]) -> str:
+def notebook_html(photo: Windowed, mask: Windowed, cracks: Sequence[Crack]) -> str:
     """One photo with its numbered cracks, and their table, needing no other file."""
     pictures = {"jpeg": draw_preview(photo), "svg+xml": draw_overlay(mask, cracks, None).encode()}
     preview, overlay = (f"data:image/{k};base64,{base64.b64encode(v).decode()}" for k, v in pictures.items())

@@ -12,7 +12,7 @@ from crackkeras.data.labels.folders import read_pair
 from crackkeras.data.labels.pairing import Pair
 from crackkeras.detection.detector import ground_scale
 from crackkeras.errors import InputError
-from crackkeras.measuring.pictures import Picture
+from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.masks import Mask, read_mask
@@ -82,8 +82,8 @@ class _Measurer:
             raise InputError(f"{item.photo} is no longer there; give its new folder with --photos")
         label = item.path if item.pair is None else item.pair.label
         with ExitStack() as files:
-            photo: Picture | None = None
-            mask: Picture
+            photo: Windowed | None = None
+            mask: Windowed
             place = None
             if item.photo is not None and is_georeferenced(item.photo):
                 photo = raster = files.enter_context(open_raster(item.photo))

@@ -15,7 +15,7 @@ from crackkeras.survey.position import read_position
 
 if TYPE_CHECKING:
     from crackkeras.measuring.crack import Crack
-    from crackkeras.measuring.pictures import Picture
+    from crackkeras.measuring.pictures import Windowed
     from crackkeras.measuring.scale import Scale
 
 SHAPES_FORMAT = 1
@@ -32,7 +32,11 @@ def with_scales(sources: Sequence[Source], measuring: Measuring) -> list[Source]
 
 
 def save_measures(
-    piece: Piece, mask: "Picture", photo: "Picture | None", measuring: Measuring, scale: "Scale | None" = None
+    piece: Piece,
+    mask: "Windowed",
+    photo: "Windowed | None",
+    measuring: Measuring,
+    scale: "Scale | None" = None,
 ) -> tuple[dict[str, Any], list["Crack"]]:
     """Measure a piece, write its side files, and return its record's fields and its cracks.
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crackkeras.errors import InputError
-from crackkeras.measuring.marker import find_marker, marker_cells
+from crackkeras.measuring.marker import find_markers, marker_cells, marker_scale
 from crackkeras.measuring.marker_sheet import write_marker_sheet
 from crackkeras.measuring.settings import Measuring
 
@@ -17,6 +17,10 @@ VIEWS = {
     "from below": np.float32([[70, 30], [570, 30], [640, 300], [0, 300]]),
     "upside down": np.float32([[600, 310], [30, 290], [60, 20], [620, 0]]),
 }
+
+
+def find_marker(photo, side_mm):
+    return marker_scale(photo, find_markers(photo), side_mm)
 
 
 def card(side=180, number=0):
@@ -33,6 +37,15 @@ def test_millimetres_are_right_from_any_side(band, photograph, view):
     assert scale.to_json()["source"] == "marker"
     assert crack.length_mm == pytest.approx(130, rel=0.01)
     assert crack.mean_width_mm == pytest.approx(5, rel=0.03)
+
+
+@pytest.mark.parametrize(("side", "number", "shade"), [(180, 0, 1), (120, 3, 0.15), (36, 9, 1)])
+def test_no_marker_is_measured_as_a_crack(band, photograph, side, number, shade):
+    second = np.pad(card(side, number), (320 - side * 3 // 2) // 2)
+    scene = np.hstack([band(260, 10, 40), np.pad(card(), 25), second])
+    photo = photograph(scene, wall=np.where(np.arange(960) < 640, 0.4, 0.4 * shade))
+    (crack,), _ = Measuring(marker_mm=90).measure(scene > 0.2, photo)
+    assert crack.length_mm == pytest.approx(130, rel=0.01)
 
 
 @pytest.mark.parametrize("side", [60, 900])

@@ -1,10 +1,11 @@
+import json
 from types import SimpleNamespace
 
 import pytest
 
 from crackkeras.errors import InputError
 from crackkeras.measuring.settings import Measuring
-from crackkeras.measuring.severity import find_standard
+from crackkeras.measuring.severity import STANDARDS, Standard, find_standard
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,8 @@ from crackkeras.measuring.severity import find_standard
         ("astm-d6433", 10, 12, None, "medium"),
         ("aashto-reinforced", 0.2, 0.31, None, "moderate"),
         ("aashto-reinforced", None, 1.3, 1.4, "wide"),
+        ("aashto-reinforced", 0.2, 0.3048, None, "moderate"),
+        ("aashto-reinforced", 0.2, 1.27, None, "moderate"),
         ("aashto-prestressed", 0.2, 0.23, None, "wide"),
         ("aci-224r-deicing", 0.1, 0.19, None, "over guide"),
         ("0.2, 0.4", 0.1, 0.3, None, "0.2 to 0.4 mm"),
@@ -28,6 +31,14 @@ from crackkeras.measuring.severity import find_standard
 def test_classes(name, mean, widest, under, expected):
     crack = SimpleNamespace(mean_width_mm=mean, max_width_mm=widest, width_under_mm=under)
     assert find_standard(name).classify(crack) == expected
+
+
+@pytest.mark.parametrize("name", [*STANDARDS, "0.2,0.4"])
+def test_a_standard_comes_back_whole_from_a_runs_settings(name):
+    measuring = Measuring(severity=name, severity_width="mean")
+    stored = json.loads(json.dumps(measuring.to_json()))["severity"]
+    assert Standard.from_json(stored) == measuring.standard
+    assert (Standard.from_json(stored).surface == "asphalt") == (name in ("ltpp", "astm-d6433"))
 
 
 def test_the_width_to_class_by_can_be_chosen():
