@@ -1,5 +1,6 @@
 """HairlineNet: the first five stages of MobileNetV3-Large, and a light decoder that returns to full size."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
@@ -48,11 +49,19 @@ def hairlinenet(*, size: int | None = None, weights: Weights = "imagenet") -> ke
         A model from RGB levels 0 to 255, `(N, H, W, 3)`, to the crack's probability, `(N, H, W, 1)`.
     """
     photo = photo_input(size)
-    *skips, x = mobilenet_features(photo, weights=weights)
+    features = mobilenet_features(imagenet_normalise(photo), weights=weights)
+    return keras.Model(photo, decode(features), name="hairlinenet")
+
+
+def decode(features: Sequence[KerasTensor], advice: Sequence[KerasTensor] = ()) -> KerasTensor:
+    """The encoder's maps to probabilities. Any maps of `advice` are added at strides 16, 8 and so on."""
+    *skips, x = features
     for level, skip in enumerate(reversed(skips)):
         name, width = f"decoder{level}", skip.shape[-1]
         x = conv_bn(x, width, 1, activation=None, name=f"{name}.narrow")
-        x = layers.Add(name=f"{name}.join")([layers.UpSampling2D(name=f"{name}.up")(x), skip])
+        x = layers.Add(name=f"{name}.join")(
+            [layers.UpSampling2D(name=f"{name}.up")(x), skip, *advice[level : level + 1]]
+        )
         # Only stride 4 gets a full 3x3. At stride 2 one took a tenth of the whole network's time.
         if level < 2:
             x = separable_conv_bn(x, width, name=name)
@@ -60,16 +69,15 @@ def hairlinenet(*, size: int | None = None, weights: Weights = "imagenet") -> ke
             x = conv_bn(x, width if level == 2 else None, name=f"{name}.conv")
     bias = keras.initializers.Constant(_RARE_CRACKS)
     x = layers.Conv2D(4, 3, padding="same", bias_initializer=bias, name="head")(x)
-    return keras.Model(photo, probabilities(DepthToSpace(name="head.shuffle")(x)), name="hairlinenet")
+    return probabilities(DepthToSpace(name="head.shuffle")(x))
 
 
-def mobilenet_features(photo: KerasTensor, *, weights: Weights) -> list[KerasTensor]:
+def mobilenet_features(normalised: KerasTensor, *, weights: Weights) -> list[KerasTensor]:
     """MobileNetV3-Large's last maps at strides 2, 4, 8, 16 and 32. Layers are named as in timm.
 
     The last stage is fed a pooled map, on which it costs a quarter as much and sees twice as far.
     """
-    stem = imagenet_normalise(photo)
-    stem = conv_bn(stem, 16, stride=2, activation="hard_swish", name="conv_stem", norm_name="bn1")
+    stem = conv_bn(normalised, 16, stride=2, activation="hard_swish", name="conv_stem", norm_name="bn1")
     x = conv_bn(stem, None, name="blocks.0.0.conv_dw", norm_name="blocks.0.0.bn1")
     x = conv_bn(x, 16, 1, activation=None, name="blocks.0.0.conv_pw", norm_name="blocks.0.0.bn2")
     x = layers.Add(name="blocks.0.0.add")([x, stem])
@@ -81,7 +89,7 @@ def mobilenet_features(photo: KerasTensor, *, weights: Weights) -> list[KerasTen
         for number, block in enumerate(blocks):
             x = _inverted_residual(x, block, activation, f"blocks.{stage}.{number}")
     features.append(x)
-    load_imagenet(keras.Model(photo, features, name="mobilenetv3"), REPOSITORY, weights)
+    load_imagenet(keras.Model(normalised, features, name="mobilenetv3"), REPOSITORY, weights)
     return features
 
 

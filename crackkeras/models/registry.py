@@ -11,12 +11,15 @@ from crackkeras.errors import InputError
 # Each is a function of that name in the file named here.
 NETWORKS = {
     "hairlinenet": "hairlinenet",
+    "carefulnet": "carefulnet",
     "depthcracknet": "depthcracknet",
     "swin_denseaspp": "swin_denseaspp",
     "unet": "unet",
     "deeplabv3plus": "baselines",
     "segformer": "baselines",
 }
+# A network that holds all the layers of another, and so can start from its weights.
+EXTENDS = {"carefulnet": "hairlinenet"}
 
 
 def build(name: str, options: dict[str, Any], *, size: int | None, pretrained: bool) -> keras.Model:

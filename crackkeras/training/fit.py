@@ -3,19 +3,21 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from crackkeras.data.sampling.mining import mine
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import CARD, Card, read_card, write_card
 from crackkeras.models.loading import load_model
-from crackkeras.models.registry import NETWORKS, build
+from crackkeras.models.registry import EXTENDS, NETWORKS, build
 from crackkeras.training import loop
 from crackkeras.training.curves import write_history
-from crackkeras.training.finishing import finish
+from crackkeras.training.finishing import finish, predictor
 from crackkeras.training.folder import claim
 from crackkeras.training.recipe import Recipe, load_recipe
 from crackkeras.training.sets import Part, open_parts, training_sampler, validation_sampler
@@ -86,8 +88,11 @@ def _plan(
         given = _own_network(model)
     if start is not None:
         card = start.card
-        if model is not None and model != card.architecture:
+        wanted = model or (recipe and load_recipe(recipe, network=card.architecture).network)
+        grows = isinstance(wanted, str) and EXTENDS.get(wanted) == card.architecture
+        if model is not None and model != card.architecture and not grows:
             raise InputError(f"{start.folder} is a {card.architecture}; leave out --model, or --init")
+    if start is not None and not grows:
         default = "fine-tune"
         given = {"network": card.architecture, "options": card.recipe.get("options", {})}
         given["feeding"] = asdict(card.feeding)
@@ -119,14 +124,21 @@ def _fit(
     recipe: Recipe, parts: list[Part], own: keras.Model | None, start: Bundle | None, folder: Path
 ) -> None:
     """Train, and write the history, `model.keras` and last the card, which marks the training as done."""
-    samplers = training_sampler(parts, recipe), validation_sampler(parts, recipe)
+    miner = None
+    if start is not None and recipe.mining > 1:
+        miner = partial(mine, predict=predictor(start), threshold=start.card.threshold)
+    samplers = training_sampler(parts, recipe, miner), validation_sampler(parts, recipe)
     keras.utils.set_random_seed(recipe.seed)
     # A bundle is fine-tuned as it was stored, whatever has since become of its network's function.
-    built, gpus = own is None and start is None, loop.gpus()
+    built = own is None and (start is None or start.card.architecture != recipe.network)
+    gpus = loop.gpus()
     with loop.on_devices(gpus if own is None else []):
         if built:
             size = None if recipe.small_crops else recipe.size
             model = build(recipe.network, recipe.options, size=size, pretrained=True)
+            for layer in load_model(start.folder).layers if start else ():
+                if layer.weights:
+                    model.get_layer(layer.name).set_weights(layer.get_weights())
         else:
             model = own if start is None else load_model(start.folder)
         state = loop.fit(model, recipe, *samplers, folder)

@@ -5,16 +5,20 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from crackkeras.layers.dinov2 import Dinov2
+from crackkeras.training.export.dinov2 import runner
+
 _CONVOLUTIONS = (layers.Conv2D, layers.DepthwiseConv2D)
 
 
 class Folded(keras.Model):
     """Computes what `model` does in inference, from its own variables, so that training this trains it.
 
-    The statistics of all norms stay as they are. Their scales and offsets go on learning.
+    The statistics of all norms stay as they are. Their scales and offsets go on learning. On a CPU, frozen
+    DINOv2 runs as it is exported, at 8 bits, in little over half the time.
     """
 
-    def __init__(self, model: keras.Model) -> None:
+    def __init__(self, model: keras.Model, *, gpu: bool = False) -> None:
         super().__init__(name=model.name)
         self.model = model  # Held first, so that the weights are listed in its order.
         pairs = _pairs(model)
@@ -25,6 +29,8 @@ class Folded(keras.Model):
             for layer in model.layers
             if isinstance(layer, layers.BatchNormalization) and layer not in norms
         }
+        if keras.backend.backend() == "tensorflow" and not gpu:
+            swaps |= {layer: _At8Bits(layer) for layer in model.layers if isinstance(layer, Dinov2)}
         self.twin = keras.models.clone_model(
             model,
             clone_function=lambda layer: swaps.get(layer, layer),
@@ -46,6 +52,19 @@ class _HeldNorm(layers.Layer):
 
     def call(self, x: Any, **_: Any) -> Any:
         return self.norm(x, training=False)
+
+
+class _At8Bits(layers.Layer):
+    def __init__(self, dino: Dinov2) -> None:
+        super().__init__()
+        self.compute_output_shape, self._run = dino.compute_output_shape, runner(dino)
+        self.built = True
+
+    def call(self, photos: Any) -> Any:
+        import tensorflow as tf
+
+        features = tf.numpy_function(self._run, [photos], tf.float32, stateful=False)
+        return tf.ensure_shape(features, self.compute_output_shape(photos.shape))
 
 
 class _FoldedPair(layers.Layer):

@@ -96,7 +96,7 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
             continue
         network, rate = model, recipe.learning_rate
         if until > recipe.live_norms:
-            network, rate = Folded(model), rate * _FOLDED_RATE
+            network, rate = Folded(model, gpu=bool(gpus())), rate * _FOLDED_RATE
             _compile(network, model.optimizer, recipe)
         run(network, train if until > recipe.small_crops else small, until=until, rate=rate)
     return state

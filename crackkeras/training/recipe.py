@@ -23,7 +23,10 @@ class Ingredient:
         name: A named set, or a folder.
         share: How often it is drawn from, relative to the others.
         sources: The only sources to take from it. Empty takes all.
-        labels: "loose" if its labels show where cracks are and not how wide.
+        labels: "loose" if they show where cracks are and not how wide; "region" if they only enclose them.
+        most: The most training photos to take, evenly spaced.
+        scale: A range of further magnifications, such as `[0.3, 0.9]` for photos of many megapixels.
+        donor: Whether its cracks, which must be tightly labelled, may be lifted into other photos.
         surface: Whether its photos are filled by a surface, so that a crack may be drawn anywhere on them.
         scored: Whether its val split steers the run and its test split is reported.
     """
@@ -32,11 +35,14 @@ class Ingredient:
     share: float = 1
     sources: tuple[str, ...] = ()
     labels: LabelStyle = "exact"
+    most: int | None = None
+    scale: tuple[float, float] = (1, 1)
+    donor: bool = False
     surface: bool = True
     scored: bool = True
 
     def __post_init__(self) -> None:
-        _check_choice("labels", self.labels, "exact", "loose")
+        _check_choice("labels", self.labels, "exact", "loose", "region")
         _check_positive(share=self.share)
 
 
@@ -51,6 +57,7 @@ class Recipe:
     split: Literal["official", "paper"] = "official"
     crop: int = 256
     augmentation: Augmentation
+    mining: float = 1
     loss: dict[str, float]
     batch_size: int
     learning_rate: float

@@ -1,5 +1,6 @@
 """From a recipe's ingredients to the examples that a run may learn from, and to its samplers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from crackkeras.data.sets.loading import load_dataset
 from crackkeras.data.sets.origins import repeated_scenes
 from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
+from crackkeras.inference.cores import Cores
 from crackkeras.training.recipe import Ingredient, Recipe
 
 # Validation after each epoch takes so many samples; the final scores take every photo, whole.
@@ -64,19 +66,33 @@ def open_parts(recipe: Recipe, data_dir: str | Path | None, crack_label: str | N
     return parts
 
 
-def training_sampler(parts: list[Part], recipe: Recipe) -> Sampler:
-    """Draws from each set by its share, and evenly within it."""
+def training_sampler(
+    parts: list[Part], recipe: Recipe, miner: Callable[[Decoded], Decoded] | None = None
+) -> Sampler:
+    """Draws from each set by its share. Photos in which `miner` finds false alarms come more often."""
     pools = [decode_all(part.dataset.train, recipe.feeding, part.ingredient.labels) for part in parts]
-    examples = [example for pool in pools for example in pool]
-    if not any(len(example.spots) for example in examples):
+    if not any(len(example.spots) for pool in pools for example in pool):
         raise InputError(
             "no training label has a crack in it; see how they are read with `crackkeras data check`"
         )
-    sizes = np.array([len(pool) for pool in pools])
-    shares = np.repeat([part.ingredient.share for part in parts] / sizes, sizes)
-    surfaces = np.repeat([part.ingredient.surface for part in parts], sizes)
-    how = recipe.augmentation
-    return _sampler(recipe, examples, augmentation=how, shares=shares, surfaces=surfaces, seed=recipe.seed)
+    if miner is not None:
+        pools = [list(Cores().map(miner, pool)) for pool in pools]
+    weights = [np.where([len(example.alarms) for example in pool], recipe.mining, 1) for pool in pools]
+    shares = np.concatenate(
+        [part.ingredient.share * own / own.sum() for part, own in zip(parts, weights, strict=True)]
+    )
+    ingredients = [part.ingredient for part in parts for _ in part.dataset.train]
+    donors = shares * [ingredient.donor for ingredient in ingredients]
+    return _sampler(
+        recipe,
+        [example for pool in pools for example in pool],
+        augmentation=recipe.augmentation,
+        shares=shares,
+        surfaces=np.array([ingredient.surface for ingredient in ingredients]),
+        scales=np.array([ingredient.scale for ingredient in ingredients]),
+        donors=donors if donors.any() else None,
+        seed=recipe.seed,
+    )
 
 
 def validation_sampler(parts: list[Part], recipe: Recipe) -> Sampler:
@@ -103,6 +119,8 @@ def _split(dataset: Dataset, ingredient: Ingredient, recipe: Recipe) -> Dataset:
             Split(e for e in getattr(dataset, split) if e.source in ingredient.sources) for split in SPLITS
         )
         dataset = replace(dataset, train=train, val=val, test=test)
+    if ingredient.most:
+        dataset = replace(dataset, train=Split(evenly(dataset.train, ingredient.most)))
     if recipe.split == "paper":
         return _paper_split(dataset, ingredient.name, recipe.seed)
     return ensure_splits(dataset) if ingredient.scored and dataset.train and not dataset.val else dataset

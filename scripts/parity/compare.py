@@ -13,6 +13,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from crackkeras.layers.blocks import imagenet_normalise
 from crackkeras.models.hairlinenet import mobilenet_features
 from crackkeras.models.resnet import resnet_features
 from crackkeras.models.swin import swin_features
@@ -23,7 +24,7 @@ ENCODERS = {
     "swin_base": partial(swin_features, name="swin_base"),
     "resnet34": partial(resnet_features, name="resnet34"),
     "resnet50": partial(resnet_features, name="resnet50", dilate_last=True),
-    "mobilenetv3": mobilenet_features,
+    "mobilenetv3": lambda photo, weights: mobilenet_features(imagenet_normalise(photo), weights=weights),
 }
 
 

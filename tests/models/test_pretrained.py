@@ -9,7 +9,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from crackkeras.errors import InputError
-from crackkeras.layers.blocks import conv_bn, photo_input
+from crackkeras.layers.blocks import conv_bn, imagenet_normalise, photo_input
 from crackkeras.models.hairlinenet import mobilenet_features
 from crackkeras.models.pretrained import load_imagenet
 from crackkeras.models.resnet import resnet_features
@@ -20,7 +20,7 @@ ENCODERS = {
     "swin_tiny": partial(swin_features, name="swin_tiny"),
     "resnet34": partial(resnet_features, name="resnet34"),
     "resnet50": partial(resnet_features, name="resnet50", dilate_last=True),
-    "mobilenetv3": mobilenet_features,
+    "mobilenetv3": lambda photo, weights: mobilenet_features(imagenet_normalise(photo), weights=weights),
 }
 
 

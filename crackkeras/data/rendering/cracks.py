@@ -40,6 +40,33 @@ def add_crack(photo: Pixels, rng: Generator, *, widest: float = 10) -> tuple[Pix
     return _sink(photo, fine, [line for line, _ in branches], width, rng, unevenness=0.5)
 
 
+def add_gap(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+    """As `add_crack`, for a fracture 8 to 70 px wide, whose two sides fit each other as they drew apart."""
+    shape, width = photo.shape[:2], brush.log_uniform(rng, 8, 70)
+    middle, way = brush.somewhere(rng, shape), brush.heading(rng)
+    roughness, reach = rng.uniform(0.04, 0.14), way * max(shape) * 1.5
+    line = np.r_[
+        _wander(middle - reach, middle, roughness, rng), _wander(middle, middle + reach, roughness, rng)
+    ]
+    opening = 0.5j * way * width * np.linspace(*rng.uniform(0.3, 1.5, 2), len(line))
+    chips = rng.normal(0, width * rng.uniform(0.01, 0.07), (2, len(line), 2)).view(complex)[..., 0]
+    sides = line + opening + chips[0], line - opening + chips[1]
+    cover = brush.fill(np.zeros(shape, np.uint8), np.r_[sides[0], sides[1][::-1]])
+    crack, cover = cover > 0, brush.soften(cover, rng.uniform(0.6, 1 + width / 25))
+    if rng.random() < 0.4:  # Broken lips, which catch the light or hold dirt.
+        lips = brush.thin_out(brush.soften(cover, width / 3), brush.clouds(rng, shape, width / 2))
+        level = rng.choice([30.0, 230.0])
+        photo = brush.tint(photo, lips, (level, level, level), rng.uniform(0.3, 0.9))
+    # The gap hides the surface's own pattern. Rubble and a lit wall show dimly in its place.
+    inside = brush.thin_out(brush.clouds(rng, shape, width), brush.clouds(rng, shape, rng.uniform(2, 9), 110))
+    wall = brush.soften(brush.stroke(np.zeros(shape, np.uint8), sides[0], width * 0.7), width / 6)
+    dim = cv2.addWeighted(inside, rng.uniform(0, 0.35), wall, rng.uniform(0, 0.25), rng.uniform(5, 45))
+    tone = np.array(cv2.mean(photo)[:3])
+    return cv2.add(
+        brush.darken(photo, cover, 1), (brush.thin_out(dim, cover)[..., None] * tone / 255).astype(np.uint8)
+    ), crack
+
+
 def add_smooth_crack(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     """As `add_crack`, for the clean cracks of plaster and fine concrete.
 

@@ -6,15 +6,17 @@ from numpy.random import Generator
 
 from crackkeras.data.rendering import brush
 from crackkeras.data.rendering.brush import Line, Pixels
-from crackkeras.data.rendering.cracks import is_smooth
+from crackkeras.data.rendering.markings import paint_edge, writing
 
 
 def add_lookalike(photo: Pixels, rng: Generator) -> Pixels:
     """Return the photo with one kind of look-alike drawn on it."""
-    kinds = (*[_seams] * 4, *[_joints, _masonry] * 2, _wires, _paint, _shadow, _stains, _streaks, _grass)
-    draw = kinds[rng.integers(len(kinds))]
-    # A stretch of clean line on a smooth surface is what a smooth crack looks like, and must not be both.
-    return (_seams if draw in (_joints, _wires) and is_smooth(photo) else draw)(photo, rng)
+    kinds = (
+        *[_seams] * 4,
+        *[_joints, _masonry, writing] * 3,
+        *(_wires, _paint, paint_edge, _shadow, _stains, _streaks, _grass),
+    )
+    return kinds[rng.integers(len(kinds))](photo, rng)
 
 
 def _blank(photo: Pixels) -> Pixels:
@@ -93,8 +95,8 @@ def _seams(photo: Pixels, rng: Generator) -> Pixels:
 
 def _masonry(photo: Pixels, rng: Generator) -> Pixels:
     """Tiles, or bricks in a running bond, with dark or pale mortar."""
-    course = brush.log_uniform(rng, 16, 130)
-    length, bond = (course, 0) if rng.random() < 0.3 else (course * rng.uniform(1.8, 3.5), 0.5)
+    course = brush.log_uniform(rng, 16, 220)
+    length, bond = (course, 0) if rng.random() < 0.45 else (course * rng.uniform(1.8, 3.5), 0.5)
     reach = 0.75 * max(photo.shape)
     rows = np.arange(-reach - course * rng.random(), reach, course)[:, None]
     heads = (

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from crackkeras.data.rendering import brush
 from crackkeras.data.rendering.brush import Pixels
+from crackkeras.media.masks import VOID
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,9 @@ class Augmentation:
         unscaled: The share that skip zoom and rotation, and so keep the camera's own pixels.
         close_ups: The share magnified further, by up to four times.
         on_cracks: The share of crops that are placed over a crack, not anywhere.
+        on_alarms: The share that are placed over a false alarm instead, in photos where mining found one.
+        lifted_cracks: The share that get a real crack from another photo.
+        gaps: The share that get a rendered fracture, up to 70 px wide.
         smooth_cracks: The share of the samples of smooth surfaces that get a clean crack, if no ragged one.
         light: The strength of changes to brightness, contrast and colour, 0 to 1.
         camera: The share given blur, sharpening, noise or JPEG artefacts.
@@ -33,7 +37,11 @@ class Augmentation:
     unscaled: float = 0
     close_ups: float = 0
     on_cracks: float = 0
+    on_alarms: float = 0
     lookalikes: float = 0
+    rulers: float = 0
+    lifted_cracks: float = 0
+    gaps: float = 0
     rendered_cracks: float = 0
     smooth_cracks: float = 0
     light: float = 0
@@ -62,6 +70,9 @@ def crop(pixels: Pixels, view: Pixels, size: int, spot: Pixels) -> tuple[Pixels,
 
     The square is kept inside the photo if it fits. If not, the photo is mirrored at its edges.
     """
+    # Warping does not average, so a much smaller view is cut large and then shrunk.
+    if (factor := int(np.hypot(*view[0]) + 0.3)) > 1:
+        return _shrunk(*crop(pixels, view / factor, size * factor, spot), size)
     middle = (np.array(pixels.shape[1::-1]) - 1) / 2
     half = (size - 1) / 2
     slack = np.maximum(middle - half * np.hypot(*view[0]), 0)
@@ -74,6 +85,15 @@ def crop(pixels: Pixels, view: Pixels, size: int, spot: Pixels) -> tuple[Pixels,
 
     photo = cv2.cvtColor(warp(cv2.INTER_LINEAR), cv2.COLOR_RGBA2RGB)
     return photo, cv2.extractChannel(warp(cv2.INTER_NEAREST), 3)
+
+
+def _shrunk(photo: Pixels, labels: Pixels, size: int) -> tuple[Pixels, Pixels]:
+    """A hairline stays a crack, though it covers only part of each pixel that it crosses."""
+    small, crack, void = (
+        cv2.resize(part, (size, size), interpolation=cv2.INTER_AREA)
+        for part in (photo, cv2.compare(labels, 1, cv2.CMP_EQ), cv2.compare(labels, VOID, cv2.CMP_EQ))
+    )
+    return small, np.where(crack > 75, 1, np.where((void > 75) | (crack > 25), VOID, 0)).astype(np.uint8)
 
 
 def relight(photo: Pixels, how: Augmentation, rng: Generator) -> Pixels:

@@ -89,6 +89,71 @@ def camvid(file: Path) -> Origin:
     return Origin("camvid", file.stem, file.parent.name)
 
 
+# Photos of one wall, by the number in their names. They were grouped by look.
+_BRIDGE_WALLS = (
+    (351, 369),
+    (390, 422, 473),
+    (393, 408, 447, 499, 529),
+    (395, 402, 432),
+    (417, 446, 501, 502),
+    (455, 471),
+    (508, 533),
+)
+_HELD_OUT_WALLS = dict.fromkeys((455, 595, 612, 629, 636), "val") | dict.fromkeys(
+    (351, 585, 610, 627, 633), "test"
+)
+
+
+def bridges(file: Path) -> Origin:
+    number = int(file.name[6:13])
+    wall = next((wall[0] for wall in _BRIDGE_WALLS if number in wall), number)
+    return Origin("bridges", str(wall), _HELD_OUT_WALLS.get(wall, "train"))
+
+
+def masonry(file: Path) -> Origin:
+    return _by_lot("masonry", file.stem.rpartition("_")[0], val=0.15, test=0.15)
+
+
+def drone(file: Path) -> Origin:
+    """Neighbouring numbers are crops of the same frames, so each hundred counts as one photo."""
+    return _by_lot("drone", file.stem[:-2], val=0.1, test=0.1)
+
+
+def uav_crackx(file: Path) -> Origin:
+    return _by_lot("uav-crackx", file.name.split("_")[3], val=0.1, test=0.1)
+
+
+def decks(file: Path) -> Origin:
+    """The set's own split leaks. The start of a name tells which survey it is from."""
+    start = file.name[:4]
+    source = "deck" if start <= "ckpo" else "deck-sdnet" if start <= "ckqa" else "deck-map"
+    return _by_lot(source, file.name.partition("_")[0], val=0.05, test=0.05)
+
+
+def sdnet(file: Path) -> Origin:
+    source = f"sdnet-{file.parent.parent.name.lower()}"
+    return _by_lot(source, file.stem.partition("-")[0], val=0.15, test=0.15)
+
+
+def shadowcrack(file: Path) -> Origin:
+    """The published val and test splits share photos, so all are dealt again."""
+    return _by_lot("shadowcrack", file.stem.partition("-")[0], val=0.2, test=0.2)
+
+
+def crackmap(file: Path) -> Origin:
+    return _by_lot("crackmap", file.stem.partition(" ")[0], val=0.2, test=0.2)
+
+
+def cables(file: Path) -> Origin:
+    """Neighbouring numbers are frames of one flight, so each ten counts as one photo."""
+    return _by_lot("cables", f"{file.parent.parent.name}_{int(file.stem) // 10}", val=0.2, test=0.2)
+
+
+def singly(source: str, held_out: float, file: Path) -> Origin:
+    """For a set whose every file is a photo of its own. Val and test each get the share `held_out`."""
+    return _by_lot(source, file.stem, val=held_out, test=held_out)
+
+
 # A prefix of the merged set's names: its source, and what follows the source photo's name.
 _MERGED_SOURCES = {
     "Eugen_Muller_": ("eugen", r"a?(_\d+){4}$"),

@@ -7,16 +7,20 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.inference.card import Card, read_card, write_card
+from crackkeras.layers.dinov2 import Dinov2
 from crackkeras.models.loading import load_model
+from crackkeras.training.export.dinov2 import at_8_bits
 from crackkeras.training.export.formats import FORMATS
 
 _SAVED_MODEL_PARTS = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 _LARGEST_TRIAL = 256
+_ROUNDING = 0.01
 
 
 def export(bundle_folder: str | Path, format: str, out: str | Path) -> float:
@@ -82,6 +86,9 @@ def write_verified(model: keras.Model, format: str, out: Path, *, size: int = _L
         difference = max(
             _compare(model, photos, got, format) for photos, got in zip(trials, found, strict=True)
         )
+        if format == "onnx" and any(isinstance(layer, Dinov2) for layer in model.layers):
+            onnx.save(at_8_bits(onnx.load(written)), written)
+            difference = _compare_rounded(model, found, list(map(open_export(written), trials)))
         if out.is_dir():
             out.rename(Path(scratch.name, "old"))
         written.replace(out)
@@ -99,6 +106,16 @@ def _compare(model: keras.Model, photos: NDArray[np.uint8], found: NDArray[np.fl
             "was written; build it at a fixed size, or try another format"
         )
     return float(np.abs(found - expected).max())
+
+
+def _compare_rounded(
+    model: keras.Model, exact: list[NDArray[np.float32]], rounded: list[NDArray[np.float32]]
+) -> float:
+    """Rounding to 8 bits moves single pixels at a crack's edge, so it is held to a mean."""
+    differences = np.concatenate([np.abs(a - b).ravel() for a, b in zip(exact, rounded, strict=True)])
+    if not differences.mean() <= _ROUNDING:
+        raise InputError(f"{model.name} at 8 bits disagrees with Keras, so nothing was written")
+    return float(differences.max())
 
 
 def _trial_photos(shape: tuple[int | None, ...], size: int) -> list[NDArray[np.uint8]]:

@@ -13,8 +13,11 @@ import numpy as np
 import onnx
 from keras import layers
 
+from crackkeras.layers.dinov2 import Dinov2
 from crackkeras.layers.shuffle import DepthToSpace
+from crackkeras.layers.swin import gelu
 from crackkeras.training.export import nodes
+from crackkeras.training.export.dinov2 import write_dinov2
 from crackkeras.training.export.nodes import Array, Node, node, per_channel
 
 
@@ -116,6 +119,7 @@ _RESIZING: dict[str, dict[str, str]] = {
 }
 _ACTIVATIONS: dict[Any, Callable[[Node], Node]] = {
     keras.activations.linear: lambda x: x,
+    gelu: nodes.gelu,
     keras.activations.relu: lambda x: node("Relu", x),
     keras.activations.sigmoid: lambda x: node("Sigmoid", x),
     keras.activations.softmax: lambda x: node("Softmax", x, axis=1),
@@ -136,5 +140,6 @@ _WRITERS: dict[type, Callable[..., Node]] = {
     layers.Rescaling: _rescaling,
     layers.UpSampling2D: _upsampling,
     layers.ZeroPadding2D: _padding,
+    Dinov2: write_dinov2,
     DepthToSpace: lambda layer, x: nodes.depth_to_space(x, layer.factor),
 }

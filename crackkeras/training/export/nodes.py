@@ -72,6 +72,12 @@ def scale_and_shift(x: Node, scale: Array, shift: Array) -> Node:
     return node("Add", node("Mul", x, per_channel(scale)), per_channel(shift))
 
 
+def gelu(x: Node) -> Node:
+    """Spelt in the one way that ONNX Runtime knows to run as a single operator."""
+    rising = node("Add", node("Erf", node("Div", x, np.array(2**0.5))), np.array(1.0))
+    return node("Mul", node("Mul", x, rising), np.array(0.5))
+
+
 def per_channel(values: Any) -> Array:
     return np.reshape(values, (1, -1, 1, 1)).astype(np.float64)
 
