@@ -114,7 +114,7 @@ class Dinov2(keras.layers.Layer):
         digest = hashlib.sha256()
         for name in sorted(self.arrays):
             if not name.endswith("bias"):
-                digest.update(np.ascontiguousarray(self.arrays[name].numpy()))
+                digest.update(self.arrays[name].numpy().tobytes())
         return digest.hexdigest()
 
 

@@ -8,8 +8,9 @@ from keras import KerasTensor, layers
 from numpy.typing import NDArray
 
 from crackkeras.layers.blocks import imagenet_normalise
+from crackkeras.layers.checkpoints import read_checkpoint
 from crackkeras.layers.swin import DropPath, PatchMerging, WindowAttention, gelu
-from crackkeras.models.pretrained import Weights, assign, read_checkpoint
+from crackkeras.models.pretrained import Weights, assign
 
 # The first stage's width, each stage's blocks, and the checkpoint.
 VARIANTS = {

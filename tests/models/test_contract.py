@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from crackkeras.detection.detector import Detector
 from crackkeras.inference.card import Card, Feeding, read_card, write_card
-from crackkeras.models import resnet, swin
+from crackkeras.models import carefulnet, resnet, swin
 from crackkeras.models.loading import load_model
 from crackkeras.models.registry import NETWORKS, build
 from crackkeras.training.export import export, finish_bundle
@@ -32,6 +32,8 @@ def make(name, size):
         # Narrow, shallow encoders have every kind of layer that the full ones have.
         patch.setattr(resnet, "_STAGES", ((8, 3), (16, 1), (24, 1), (32, 3)))
         patch.setitem(swin.VARIANTS, "swin_base", (32, (2, 1, 1, 1), None))
+        patch.setattr(carefulnet, "_DINO_WIDTH", 64)
+        patch.setattr(carefulnet, "_TAPS", (1, 2))
         return build(name, {}, size=SIZE if name in FIXED else size, pretrained=False)
 
 

@@ -48,7 +48,7 @@ def add_gap(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     line = np.r_[
         _wander(middle - reach, middle, roughness, rng), _wander(middle, middle + reach, roughness, rng)
     ]
-    opening = 0.5j * way * width * np.linspace(*rng.uniform(0.3, 1.5, 2), len(line))
+    opening = 0.5j * way * width * np.linspace(rng.uniform(0.3, 1.5), rng.uniform(0.3, 1.5), len(line))
     chips = rng.normal(0, width * rng.uniform(0.01, 0.07), (2, len(line), 2)).view(complex)[..., 0]
     sides = line + opening + chips[0], line - opening + chips[1]
     cover = brush.fill(np.zeros(shape, np.uint8), np.r_[sides[0], sides[1][::-1]])

@@ -67,7 +67,7 @@ def add_ruler(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
             cv2.putText(ink, words, corner, 0, breadth / 170, 255, 1 + int(breadth / 110))
     angle = rng.choice([0, 90, rng.uniform(0, 360)]) + rng.normal(0, 3)
     matrix = cv2.getRotationMatrix2D((length / 2, breadth / 2), angle, 1)
-    matrix[:, 2] += rng.random(2) * shape[::-1] - (length / 2, breadth / 2)
+    matrix[:, 2] = matrix[:, 2] + rng.random(2) * shape[::-1] - (length / 2, breadth / 2)
     card, ink = (brush.soften(cv2.warpAffine(part, matrix, shape[::-1]), 0.7) for part in (card, ink))
     shift = np.array([[1, 0, rng.normal(0, 2)], [0, 1, rng.normal(0, 2)]])
     shadow = brush.soften(cv2.warpAffine(card, shift, shape[::-1]), rng.uniform(0.7, 2))

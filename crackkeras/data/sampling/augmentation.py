@@ -91,7 +91,7 @@ def _shrunk(photo: Pixels, labels: Pixels, size: int) -> tuple[Pixels, Pixels]:
     """A hairline stays a crack, though it covers only part of each pixel that it crosses."""
     small, crack, void = (
         cv2.resize(part, (size, size), interpolation=cv2.INTER_AREA)
-        for part in (photo, cv2.compare(labels, 1, cv2.CMP_EQ), cv2.compare(labels, VOID, cv2.CMP_EQ))
+        for part in (photo, (labels == 1) * np.uint8(255), (labels == VOID) * np.uint8(255))
     )
     return small, np.where(crack > 75, 1, np.where((void > 75) | (crack > 25), VOID, 0)).astype(np.uint8)
 

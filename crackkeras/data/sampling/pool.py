@@ -87,7 +87,7 @@ def spots_of(marked: Pixels) -> Pixels:
 def _trusting(middle: Pixels, labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     # Specks are void too: some sets' masks kept their JPEG ringing as crack.
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(middle.astype(np.uint8))
-    middle[middle] = boxes[pieces[middle], cv2.CC_STAT_AREA] >= _SPECK_PX
+    middle[middle] = boxes[:, cv2.CC_STAT_AREA].take(pieces[middle].astype(np.intp)) >= _SPECK_PX
     loose, rim = labels.copy(), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
     loose[cv2.dilate((labels == 1).astype(np.uint8), rim) > 0] = VOID
     loose[middle] = 1

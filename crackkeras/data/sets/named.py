@@ -47,7 +47,7 @@ def _read_label(rule: MaskRule, file: Path, photo: Path) -> NDArray[np.uint8]:
     if rule == "Segmentation == 2":
         return read_mask(file, crack_label=2).labels
     if rule == "array over 0":
-        return (np.atleast_3d(np.load(file)).max(axis=2) > 0).astype(np.uint8)
+        return np.asarray(np.atleast_3d(np.load(file)).max(axis=2) > 0, np.uint8)
     if rule == "index 1":  # Higher classes are spalls and bare steel, which are neither crack nor sound.
         with Image.open(file) as image:
             classes = np.asarray(image)
