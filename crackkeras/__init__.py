@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from crackkeras.models.hairlinenet import hairlinenet as hairlinenet
     from crackkeras.models.loading import load_model as load_model
     from crackkeras.models.swin_denseaspp import swin_denseaspp as swin_denseaspp
+    from crackkeras.reporting.survey import open_survey as open_survey
     from crackkeras.training.fit import train as train
 
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "hairlinenet": "models.hairlinenet",
     "load_dataset": "data.sets.loading",
     "load_model": "models.loading",
+    "open_survey": "reporting.survey",
     "swin_denseaspp": "models.swin_denseaspp",
     "train": "training.fit",
 }

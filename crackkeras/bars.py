@@ -41,7 +41,7 @@ class Bar:
             self._printed = now
             left = timedelta(seconds=round((now - self._started) * max(self.total / done - 1, 0)))
             count = f" {int(done)}/{self.total:.0f}" * (self.total > 1)
-            print(f"{self.title}{count} ({done / self.total:.0%}), {left} left", file=sys.stderr)
+            say(f"{self.title}{count} ({done / self.total:.0%}), {left} left")
 
 
 @contextmanager
@@ -69,6 +69,11 @@ def with_bar(items: Iterable[T], title: str, total: int | None = None) -> Iterat
         for item in items:
             yield item
             bar.advance()
+
+
+def say(words: str) -> None:
+    """Tell the user something, above any bars."""
+    print(words, file=sys.stderr)
 
 
 @cache

@@ -12,6 +12,8 @@ ROOT = Path(__file__).parents[1]
 DOCUMENTED = {
     "crackkeras.Detector": "detection/detector",
     "Result": "detection/result",
+    "crackkeras.open_survey": "reporting/survey",
+    "Survey": "reporting/survey",
     "Crack": "measuring/crack",
     "crackkeras.measuring.cracks.measure_cracks": "measuring/cracks",
     "crackkeras.load_dataset": "data/sets/loading",

@@ -10,6 +10,7 @@ from crackkeras.cli.export import export
 from crackkeras.cli.marker import marker
 from crackkeras.cli.measure import measure
 from crackkeras.cli.predict import predict
+from crackkeras.cli.report import report
 from crackkeras.cli.train import train
 from crackkeras.cli.yardstick import yardstick
 from crackkeras.errors import InputError
@@ -25,6 +26,7 @@ app.command()(predict)
 app.command()(train)
 app.command()(export)
 app.command()(measure)
+app.command()(report)
 app.command()(evaluate)
 app.command()(yardstick)
 app.command()(marker)

@@ -26,7 +26,6 @@ def measure(
 ) -> None:
     """Measure and report the cracks in masks or labels, such as predictions corrected in LabelMe."""
     from crackkeras.survey.measure import measure as run
-    from crackkeras.survey.progress import Shown
 
     measuring = Measuring(
         mm_per_px=mm_per_px,
@@ -36,9 +35,4 @@ def measure(
         severity_width=severity_width,
         road_direction_deg=road_direction,
     )
-    run_and_tell(
-        lambda: run(
-            masks, out, photos=photos, measuring=measuring, crack_label=crack_label, progress=Shown()
-        ),
-        out,
-    )
+    run_and_tell(lambda: run(masks, out, photos=photos, measuring=measuring, crack_label=crack_label), out)

@@ -34,7 +34,6 @@ def predict(
 ) -> None:
     """Find, measure and report the cracks in photos, orthomosaics and videos."""
     from crackkeras.survey.predict import predict as run
-    from crackkeras.survey.progress import Shown
 
     measuring = Measuring(
         mm_per_px=mm_per_px,
@@ -55,7 +54,6 @@ def predict(
             every_s=every,
             threads=threads,
             cluster_address=cluster,
-            progress=Shown(),
         ),
         out,
     )

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.detection.findings import measure_marks
+from crackkeras.measuring.crack import Crack
+from crackkeras.measuring.scale import Scale
 from crackkeras.measuring.settings import Measuring
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from crackkeras.measuring.crack import Crack
-    from crackkeras.measuring.scale import Scale
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +30,7 @@ class Result:
     probability: NDArray[np.float32]
     threshold: float
     measuring: Measuring = field(default_factory=Measuring)
-    own_scale: "Scale | None" = None
+    own_scale: Scale | None = None
 
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
@@ -38,9 +38,9 @@ class Result:
         return self.probability >= self.threshold
 
     @cached_property
-    def cracks(self) -> "list[Crack]":
+    def cracks(self) -> list[Crack]:
         """Each crack with its length and width, longest first."""
-        return self.measuring.measure(self.mask, self.photo, self.own_scale)[0]
+        return measure_marks(self.mask, self.photo, self.measuring, self.own_scale).cracks
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the photo with its mask and numbered cracks, on a new figure unless axes are given."""

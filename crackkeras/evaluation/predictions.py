@@ -103,8 +103,9 @@ def find_masks(path: Path, *, beside_photos: bool = True) -> dict[Path, Path]:
     if not path.exists():
         raise InputError(f"{path} does not exist; give a folder of masks or probability maps")
     if is_run(path):
-        done = (record for record in read_records(path) if record["status"] == "ok")
-        return {Path(r["image"] if r["frame"] is None else r["mask"]): path / r["mask"] for r in done}
+        return {
+            Path(r.image if r.frame is None else r.mask): path / r.mask for r in read_records(path) if r.mask
+        }
     names = [file.relative_to(path) for file in find_files(path) if file.suffix.lower() in MASK_SUFFIXES]
     names = [name for name in names if not is_by_product(name)] or names
     if beside_photos and any(folder_role(name) == "mask" for name in names):

@@ -3,35 +3,29 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from crackkeras.measuring.crack import Crack
 from crackkeras.media.files import replacing
 from crackkeras.media.georeference import Georeference
 from crackkeras.results.folder import GEOJSON, read_records
 
-if TYPE_CHECKING:
-    from crackkeras.measuring.crack import Crack
-    from crackkeras.survey.pieces import Piece
-
 _DECIMALS = 10  # A hundredth of a millimetre.
 
 
-def save_features(piece: "Piece", cracks: Sequence["Crack"], place: Georeference) -> dict[str, Any]:
-    """Write one raster's cracks as a side file, and return the field that names it."""
-    name = piece.detail_name(".geojson")
-    _write(piece.out / name, _features(piece.source.name, cracks, place))
-    return {"geojson": name}
+def write_features(path: Path, image: str, cracks: Sequence[Crack], place: Georeference) -> None:
+    """Write one raster's cracks."""
+    _write(path, _features(image, cracks, place))
 
 
 def write_geojson(out: Path) -> None:
     """Join the side files of a folder's rasters, if it has any, into `cracks.geojson`."""
-    if names := [record["geojson"] for record in read_records(out) if record.get("geojson")]:
+    if names := [record.geojson for record in read_records(out) if record.geojson]:
         _write(out / GEOJSON, (feature for name in names for feature in _read(out / name)))
 
 
-def _features(image: str, cracks: Sequence["Crack"], place: Georeference) -> Iterator[str]:
+def _features(image: str, cracks: Sequence[Crack], place: Georeference) -> Iterator[str]:
     for crack in cracks:
         lines = crack.simplified(0.25)
         points = place.to_lon_lat(np.concatenate(lines)).round(_DECIMALS)

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
+from msgspec.structs import asdict
 
 from crackkeras.measuring.crack import Crack
 from crackkeras.measuring.overlay import draw_overlay, draw_preview
@@ -39,16 +40,16 @@ def write_report(out_dir: Path) -> None:
     pages: dict[int, list[dict[str, Any]]] = {1: []}
     for record in read_records(out_dir):
         row = image_row(record, totals.classes)
-        if record["cracks"] is None:
+        if record.cracks is None:
             totals.failed.append(row)
             continue
         number = len(totals.rows) // PHOTOS_A_PAGE + 1
         if number > 2 and number not in pages:
             write_page(number - 1, photos=pages.pop(number - 1), is_last=False)
         row |= {"page": number, "anchor": f"photo-{len(totals.rows) + 1}"}
-        totals.add(row, record["cracks"])
-        listed = sorted(totals.worst_of(record["cracks"], CRACKS_A_PHOTO), key=lambda crack: crack["number"])
-        pages.setdefault(number, []).append(record | row | {"listed": listed})
+        totals.add(row, record.cracks)
+        listed = sorted(totals.worst_of(record.cracks, CRACKS_A_PHOTO), key=lambda crack: crack["number"])
+        pages.setdefault(number, []).append(asdict(record) | row | {"listed": listed})
     for number in sorted(pages, reverse=True):
         write_page(number, photos=pages[number], is_last=number == max(pages))
 

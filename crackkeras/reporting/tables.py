@@ -10,7 +10,8 @@ from typing import Any
 from crackkeras.measuring.crack import MEASURES
 from crackkeras.measuring.severity import UNDETERMINED
 from crackkeras.media.files import replacing
-from crackkeras.results.folder import Record, read_records, read_run
+from crackkeras.results.folder import read_records, read_run
+from crackkeras.results.records import Record, Run
 
 Row = dict[str, Any]
 
@@ -36,24 +37,24 @@ def write_tables(out_dir: Path) -> None:
         open_table(out_dir / "cracks.csv", ("image", "frame", *MEASURES)) as add_crack,
     ):
         for record in read_records(out_dir):
-            row, cracks = image_row(record, classes), record["cracks"] or ()
+            row, cracks = image_row(record, classes), record.cracks or ()
             if row["length_mm"] is not None:
                 for column, name in by_class.items():
                     row[column] = round(sum(c["length_mm"] for c in cracks if c["severity"] == name), 3)
-            if record["status"] == "ok" and row["scale_source"] is None:
-                unscaled.append(record["image"])
+            if record.status == "ok" and row["scale_source"] is None:
+                unscaled.append(record.image)
             add_image(row)
             for crack in cracks:
-                add_crack({"image": record["image"], "frame": record["frame"], **crack})
-    cause = next((words for setting, words in _NEEDS_A_SCALE.items() if run["settings"].get(setting)), None)
+                add_crack({"image": record.image, "frame": record.frame, **crack})
+    cause = next((words for setting, words in _NEEDS_A_SCALE.items() if run.settings.get(setting)), None)
     if unscaled and cause:
         more = f" and {len(unscaled) - 1} more" if unscaled[1:] else ""
         logging.getLogger(__name__).warning("No millimetres for %s%s: %s.", unscaled[0], more, cause)
 
 
-def severity_classes(run: dict[str, Any]) -> list[str]:
+def severity_classes(run: Run) -> list[str]:
     """The classes of a run's standard, finest first. There are none without a standard."""
-    return list((run["settings"].get("severity") or {}).get("classes", ()))
+    return list((run.settings.get("severity") or {}).get("classes", ()))
 
 
 def severity_rank(severity: str | None, classes: Sequence[str]) -> float:
@@ -64,20 +65,20 @@ def severity_rank(severity: str | None, classes: Sequence[str]) -> float:
 def image_row(record: Record, classes: Sequence[str]) -> Row:
     """Sum up a record. A failed one has no count of cracks, rather than a count of none."""
     row = dict.fromkeys(_IMAGE_COLUMNS) | {
-        name: record.get(name) for name in ("image", "frame", "time_s", "status", "error", "mask")
+        name: getattr(record, name) for name in ("image", "frame", "time_s", "status", "error", "mask")
     }
-    if (cracks := record["cracks"]) is None:
+    if (cracks := record.cracks) is None or not (record.width and record.height):
         return row
 
     def known(measure: str) -> list[Any]:
         return [crack[measure] for crack in cracks if crack[measure] is not None]
 
-    scale = record.get("scale") or {}
+    scale = record.scale or {}
     all_in_mm = scale and len(known("length_mm")) == len(cracks)
     return row | {
-        "width_px": record["width"],
-        "height_px": record["height"],
-        "crack_share": round(record["crack_px"] / (record["width"] * record["height"]), 6),
+        "width_px": record.width,
+        "height_px": record.height,
+        "crack_share": round((record.crack_px or 0) / (record.width * record.height), 6),
         "cracks": len(cracks),
         "cracks_without_width": len(cracks) - len(known("mean_width_px")),
         "length_px": round(sum(known("length_px")), 2),
@@ -87,7 +88,7 @@ def image_row(record: Record, classes: Sequence[str]) -> Row:
         "severity": max(known("severity"), key=lambda name: severity_rank(name, classes), default=None),
         "mm_per_px": scale.get("mm_per_px"),
         "scale_source": scale.get("source"),
-        **(record.get("position") or {}),
+        **(record.position or {}),
     }
 
 

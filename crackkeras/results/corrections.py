@@ -21,16 +21,16 @@ def as_dataset(out: Path, photos: Path | None = None, *, keep_folders: bool) -> 
     """
     pairs, paths, left_out = [], [], {}
     for record in read_records(out):
-        name = Path(record["image"])
-        photo = photos / name if photos else Path(record["source"])
-        if record["frame"] is not None:
+        name = Path(record.image)
+        photo = photos / name if photos else Path(record.source)
+        if record.frame is not None:
             left_out[name] = f"{name} is a video; save its frames as photos and predict those"
-        elif record["status"] != "ok":
-            left_out[name] = f"{name} has no mask: {record['error']}"
+        elif record.mask is None:
+            left_out[name] = f"{name} has no mask: {record.error}"
         elif not photo.is_file():
             raise InputError(f"{photo} is missing; give the folder that holds {name} with --photos")
         else:
-            mask = out / record["mask"]
+            mask = out / record.mask
             pairs.append(Pair(photo, mask, partial(_read, mask)))
             paths.append(Path(name.name) if name.anchor or ".." in name.parts else name)
     if not pairs:

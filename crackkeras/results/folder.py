@@ -1,50 +1,20 @@
-"""What an output folder holds, and how to read it. Tables and the report need nothing else."""
+"""What a run's folder holds, and how to read it. Tables and the report need nothing else."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-FORMAT = 1
+import msgspec
+
+from crackkeras.errors import InputError
+from crackkeras.results.records import FORMAT, Record, Run
+
 RESULTS = "results.jsonl"
 RUN = "run.json"
 MASKS = "masks"
 DETAILS = "details"
-"""Side files, such as centrelines and previews. A record names each of its own by a top-level field."""
 GEOJSON = "cracks.geojson"
 SUMMARIES = ("images.csv", "cracks.csv", "report.html", GEOJSON)
-
-Record = dict[str, Any]
-"""One line of `results.jsonl`. docs/predicting.md lists the fields."""
-
-
-def read_run(out: Path) -> dict[str, Any]:
-    """`run.json`: `format`, `model` (null for `measure`) and `settings`."""
-    return dict(json.loads((out / RUN).read_bytes()))
-
-
-def read_records(out: Path) -> Iterator[Record]:
-    """The last record of each image and frame, in order of name, one at a time."""
-    offsets = {
-        (record["image"], record["frame"] is None, record["frame"] or 0): at for at, record in _lines(out)
-    }
-    if not offsets:
-        return
-    with (out / RESULTS).open("rb") as file:
-        for key in sorted(offsets):
-            file.seek(offsets[key])
-            yield json.loads(file.readline())
-
-
-def files_of(record: Record) -> list[str]:
-    """The mask and side files that a record stands for, relative to the output folder."""
-    values = (value for key, value in record.items() if key not in ("image", "error", "source"))
-    paths = (value for value in values if isinstance(value, str))
-    return [
-        path
-        for path in paths
-        if path.startswith((f"{MASKS}/", f"{DETAILS}/")) and ".." not in Path(path).parts
-    ]
 
 
 def is_run(folder: Path) -> bool:
@@ -57,17 +27,39 @@ def is_output(folder: Path) -> bool:
     return folder.name in (MASKS, DETAILS) and is_run(folder.parent)
 
 
-def _lines(out: Path) -> Iterator[tuple[int, Record]]:
-    """Each whole record and its offset. A line torn by a kill or a full disk is work still to do."""
+def read_run(out: Path) -> Run:
+    try:
+        stored = json.loads((out / RUN).read_bytes())
+        if stored["format"] == FORMAT:
+            return msgspec.convert(stored, Run)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{out / RUN} is not from crackkeras, or is damaged ({error})") from error
+    raise InputError(f"{out / RUN} has format {stored['format']!r}, not {FORMAT}; upgrade crackkeras")
+
+
+def read_records(out: Path) -> Iterator[Record]:
+    """The last record of each image and frame, in order of name, one at a time."""
     if not (out / RESULTS).is_file():
         return
-    offset = 0
     with (out / RESULTS).open("rb") as file:
-        for line in file:
+        offsets = {}
+        for number, line in enumerate(file, 1):
             try:
-                record = json.loads(line)
-            except ValueError:
-                record = None
-            if isinstance(record, dict) and {"image", "frame", "status"} <= record.keys():
-                yield offset, record
-            offset += len(line)
+                record = _parse(line)
+            except msgspec.ValidationError as error:
+                raise InputError(f"{out / RESULTS}, line {number}: {error}; mend or delete it") from error
+            except ValueError:  # A line torn by a kill or a full disk is work still to do.
+                continue
+            offsets[record.image, record.frame is None, record.frame or 0] = file.tell() - len(line)
+        for key in sorted(offsets):
+            file.seek(offsets[key])
+            yield _parse(file.readline())
+
+
+def _parse(line: bytes) -> Record:
+    # msgspec's own parser refuses the escapes in a file name that is not UTF-8.
+    record = msgspec.convert(json.loads(line), Record)
+    for name in record.files:  # They may be deleted, so none may lie elsewhere.
+        if not name.startswith((f"{MASKS}/", f"{DETAILS}/")) or ".." in Path(name).parts:
+            raise msgspec.ValidationError(f"{name} is not in {MASKS} or {DETAILS}")
+    return record

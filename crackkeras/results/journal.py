@@ -2,43 +2,36 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from crackkeras.errors import InputError
 from crackkeras.media.files import PARTIAL, replacing
-from crackkeras.results.folder import (
-    DETAILS,
-    FORMAT,
-    MASKS,
-    RESULTS,
-    RUN,
-    SUMMARIES,
-    Record,
-    files_of,
-    read_records,
-    read_run,
-)
+from crackkeras.results.folder import DETAILS, MASKS, RESULTS, RUN, SUMMARIES, read_records, read_run
+from crackkeras.results.records import Record, Run
+
+
+def hold(out: Path) -> AbstractContextManager[object]:
+    """Keep other writers out of a folder."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        return FileLock(out / ".lock", timeout=0).acquire()
+    except Timeout as error:
+        raise InputError(f"{out} is being written by another run; wait for it to end") from error
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out") from error
 
 
 @contextmanager
-def claim(out: Path, run: dict[str, Any]) -> Iterator[None]:
+def claim(out: Path, run: Run) -> Iterator[None]:
     """Hold a folder for one run. It must be new, or made with the same `model` and `settings`."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".lock", timeout=0).acquire()
-    except Timeout as error:
-        raise InputError(
-            f"{out} is being written by another run; wait for it, or choose another --out"
-        ) from error
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}); choose another --out") from error
-    with lock:
-        text = json.dumps({"format": FORMAT, **run}, indent=2) + "\n"
-        _check_folder(out, json.loads(text))
+    with hold(out):
+        text = json.dumps(msgspec.to_builtins(run), indent=2) + "\n"
+        _check_folder(out, msgspec.convert(json.loads(text), Run))
         with replacing(out / RUN) as partial:
             partial.write_text(text, encoding="utf-8")
         (out / RESULTS).touch()
@@ -58,7 +51,7 @@ def rewrite(out: Path, keep: Callable[[Record], bool] = lambda _: True) -> None:
             if keep(record):
                 file.write(_line(record))
                 continue
-            for name in files_of(record):
+            for name in record.files:
                 (out / name).unlink(missing_ok=True)
                 with suppress(OSError):
                     (out / name).parent.rmdir()
@@ -72,10 +65,10 @@ def sweep(out: Path) -> None:
 
 
 def _line(record: Record) -> bytes:
-    return json.dumps(record, allow_nan=False).encode() + b"\n"
+    return json.dumps(msgspec.to_builtins(record), allow_nan=False).encode() + b"\n"
 
 
-def _check_folder(out: Path, wanted: dict[str, Any]) -> None:
+def _check_folder(out: Path, wanted: Run) -> None:
     if not (out / RUN).exists():
         for name in (RESULTS, MASKS, DETAILS, *SUMMARIES):
             if (out / name).exists():
@@ -83,27 +76,16 @@ def _check_folder(out: Path, wanted: dict[str, Any]) -> None:
                     f"{out / name} is already there and would be overwritten; choose another --out"
                 )
         return
-    try:
-        found = read_run(out)
-        if (stored := found["format"]) == FORMAT:
-            before, now = _terms(found), _terms(wanted)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{out / RUN} is not from crackkeras, or is damaged; choose another --out"
-        ) from error
-    if stored != FORMAT:
-        raise InputError(
-            f"{out / RUN} has format {stored!r}, not {FORMAT}; upgrade crackkeras or choose another --out"
-        )
+    before, now = _terms(read_run(out)), _terms(wanted)
     changes = [
         f"{key} was {before.get(key)}, now {now.get(key)}"
         for key in before | now
         if before.get(key) != now.get(key)
     ]
-    if changes and any(record["status"] == "ok" for record in read_records(out)):
+    if changes and any(record.status == "ok" for record in read_records(out)):
         raise InputError(f"{out} holds results made another way ({'; '.join(changes)}); choose another --out")
 
 
-def _terms(run: dict[str, Any]) -> dict[str, Any]:
+def _terms(run: Run) -> dict[str, Any]:
     """What must not change between runs. A model is known by its checksum, wherever it lies."""
-    return {"the model's checksum": run["model"] and run["model"]["checksum"][:16], **run["settings"]}
+    return {"the model's checksum": run.model and run.model.checksum[:16], **run.settings}

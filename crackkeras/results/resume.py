@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from crackkeras.results import journal
-from crackkeras.results.folder import MASKS, Record, files_of, read_records
+from crackkeras.results.folder import MASKS, read_records
+from crackkeras.results.records import Record
 from crackkeras.results.sources import Source, content_of, give_slots, part_names
 
 
@@ -53,9 +54,9 @@ def plan_run(out: Path, sources: Sequence[Source]) -> Plan:
     valid = {name: past for name, past in earlier.items() if holds(name, past)}
 
     def keep(record: Record) -> bool:
-        if record["status"] != "ok":
-            return record["image"] not in named and Path(record.get("source", "")).is_file()
-        return record["image"] in valid and record["frame"] in valid[record["image"]].done
+        if record.status != "ok":
+            return record.image not in named and Path(record.source).is_file()
+        return record.image in valid and record.frame in valid[record.image].done
 
     journal.rewrite(out, keep)
     slots = {name: past.slot for name, past in earlier.items() if name in valid or name in named}
@@ -88,13 +89,13 @@ def _recognise(sources: list[Source], earlier: dict[str, _Earlier], stamps: dict
 def _read_earlier(out: Path) -> dict[str, _Earlier]:
     earlier: dict[str, _Earlier] = {}
     for record in read_records(out):
-        if record["status"] != "ok":
+        if record.mask is None:
             continue
-        mask = record["mask"].removeprefix(f"{MASKS}/")
-        slot = mask.rpartition("." if record["frame"] is None else "/")[0]
-        past = earlier.setdefault(record["image"], _Earlier(record["source"], record["stamp"], slot))
+        mask = record.mask.removeprefix(f"{MASKS}/")
+        slot = mask.rpartition("." if record.frame is None else "/")[0]
+        past = earlier.setdefault(record.image, _Earlier(record.source, record.stamp, slot))
         # A power cut can leave a file empty although its record was written.
-        if all((out / name).is_file() and (out / name).stat().st_size for name in files_of(record)):
-            past.done.add(record["frame"])
-        past.expected = 1 if record["frame"] is None else record.get("frames_taken", past.expected)
+        if all((out / name).is_file() and (out / name).stat().st_size for name in record.files):
+            past.done.add(record.frame)
+        past.expected = 1 if record.frame is None else record.frames_taken or past.expected
     return earlier

@@ -1,16 +1,14 @@
-"""From the paths that a user gives to inputs with names of their own."""
+"""The inputs of a run, each with a name of its own and a place for its files."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
 
 from crackkeras.data.labels.naming import folded
-from crackkeras.errors import InputError
-from crackkeras.media.files import VIDEO_SUFFIXES, find_files
-from crackkeras.results.folder import is_output
+from crackkeras.media.files import VIDEO_SUFFIXES
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +19,16 @@ class Source:
         path: Absolute, so that a cluster's workers find it too.
         name: Its records' `image`: the path within the folder given, or the file's name.
         companions: Other files that its result depends on, such as a mask's photo.
-        note: Anything else that its result depends on and `run.json` does not hold, such as its own scale.
+        photo: The picture that it is about: `path` itself, or a mask's photo if it has one.
+        mm_per_px: Its own scale, from a table.
         slot: Its files' path within `masks/` and `details/`, without a suffix. The runner sets it.
     """
 
     path: Path
     name: str
     companions: tuple[Path, ...] = ()
-    note: str = ""
+    photo: Path | None = None
+    mm_per_px: float | None = None
     slot: str = ""
 
     @property
@@ -38,35 +38,12 @@ class Source:
     def stamp(self) -> str:
         """Changes when the input does: a digest of its content, then one of its date and the rest."""
         own, *others = (_sample(path) for path in (self.path, *self.companions))
-        return f"{own[0]}-{_digest(repr((own[1], others, self.note)).encode())}"
+        return f"{own[0]}-{_digest(repr((own[1], others, str(self.mm_per_px or ''))).encode())}"
 
 
 def content_of(stamp: str) -> str:
     """The part of a stamp that stays the same when a file is copied, moved or renamed."""
     return stamp.partition("-")[0]
-
-
-def list_sources(inputs: Iterable[Path], suffixes: Collection[str]) -> tuple[list[Source], Counter[str]]:
-    """The files given, and those with these suffixes under the folders given, each once.
-
-    Also returns how many files of each other suffix were passed over.
-    """
-    sources: dict[Path, Source] = {}
-    others: Counter[str] = Counter()
-    for given in inputs:
-        if not given.exists():
-            raise InputError(f"{given} does not exist; check the path")
-        if not given.is_dir():
-            path = given.parent.resolve() / given.name
-            sources.setdefault(path, Source(path, path.name))
-            continue
-        folder = given.resolve()
-        for path in find_files(folder, skip=is_output):
-            if path.suffix.lower() in suffixes:
-                sources.setdefault(path, Source(path, path.relative_to(folder).as_posix()))
-            else:
-                others[path.suffix.lower()] += 1
-    return list(sources.values()), others
 
 
 def part_names(sources: Sequence[Source], taken: Collection[str] = ()) -> list[Source]:

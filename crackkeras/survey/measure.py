@@ -2,31 +2,29 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from crackkeras.data.labels.folders import read_pair
 from crackkeras.data.labels.pairing import Pair
-from crackkeras.detection.detector import ground_scale
+from crackkeras.bars import say
+from crackkeras.media.opening import open_input
+from crackkeras.results.records import Record
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.masks import Mask, read_mask
-from crackkeras.media.photos import read_photo
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
-from crackkeras.reporting.geojson import save_features
-from crackkeras.reporting.summaries import write_summaries
 from crackkeras.results.folder import MASKS
-from crackkeras.results.sources import Source
-from crackkeras.survey.measure_inputs import Labelled, find_labelled
-from crackkeras.survey.measures import save_measures, with_scales
-from crackkeras.survey.pieces import Piece, save_mask
-from crackkeras.survey.progress import Progress
-from crackkeras.survey.runner import Summary, run_survey
+from crackkeras.results.records import Run
+from crackkeras.survey.inputs import with_scales
+from crackkeras.survey.labelled import Labelled, find_labelled
+from crackkeras.survey.pieces import Piece
+from crackkeras.survey.runner import Summary, run_survey, threads
+from crackkeras.survey.saving import save_mask, save_measures
 
 
 def measure(
@@ -36,34 +34,22 @@ def measure(
     photos: str | Path | None = None,
     measuring: Measuring | None = None,
     crack_label: str | None = None,
-    progress: Progress | None = None,
 ) -> Summary:
     """Do what `crackkeras measure` does. docs/measuring.md describes the inputs and the options."""
-    given, measuring, progress = (
-        [Path(path) for path in inputs],
-        measuring or Measuring(),
-        progress or Progress(),
-    )
+    given, measuring = [Path(path) for path in inputs], measuring or Measuring()
     found = find_labelled(given, None if photos is None else Path(photos), crack_label)
     if any(item.path.is_relative_to(Path(out).resolve() / MASKS) for item in found):
         raise InputError(f"{out} holds the masks to be measured; choose another --out")
     if frames := sum(item.is_frame for item in found):
-        progress.note(f"Left out {frames} masks of video frames: only `predict` can measure those.")
+        say(f"Left out {frames} masks of video frames: only `predict` can measure those.")
     if not (found := [item for item in found if not item.is_frame]):
         raise InputError(f"{', '.join(map(str, given))} holds no masks or labels; check the path")
     if measuring.marker_mm is not None and not any(item.photo or item.problem for item in found):
         raise InputError("a marker is found in the photos, and there are none; give --photos")
-    # A table of scales names photos, whose masks may be called otherwise.
-    scaled = with_scales([Source(item.photo or item.path, item.name) for item in found], measuring)
-    return run_survey(
-        [replace(item.as_source(), note=scale.note) for item, scale in zip(found, scaled, strict=True)],
-        Path(out),
-        _Measurer({item.path: item for item in found}, measuring, crack_label),
-        model=None,
-        settings={"crack_label": crack_label, **measuring.to_json()},
-        summarise=write_summaries,
-        progress=progress,
-    )
+    sources = with_scales([item.as_source() for item in found], measuring.scales)
+    work = _Measurer({item.path: item for item in found}, measuring, crack_label)
+    run = Run(model=None, settings={"crack_label": crack_label, **measuring.to_json()})
+    return run_survey(sources, Path(out), work, run, threads())
 
 
 @dataclass(frozen=True)
@@ -74,7 +60,7 @@ class _Measurer:
     measuring: Measuring
     crack_label: str | None
 
-    def __call__(self, piece: Piece) -> dict[str, Any]:
+    def __call__(self, piece: Piece, record: Record) -> None:
         item = self.items[piece.source.path]
         if item.problem is not None:
             raise InputError(item.problem)
@@ -82,29 +68,22 @@ class _Measurer:
             raise InputError(f"{item.photo} is no longer there; give its new folder with --photos")
         label = item.path if item.pair is None else item.pair.label
         with ExitStack() as files:
-            photo: Windowed | None = None
+            photo = files.enter_context(open_input(item.photo)) if item.photo else None
+            place = photo.place if photo else None
             mask: Windowed
-            place = None
-            if item.photo is not None and is_georeferenced(item.photo):
-                photo = raster = files.enter_context(open_raster(item.photo))
-                place = Georeference.of(raster)
-            elif item.photo is not None:
-                photo = read_photo(item.photo)
             if is_georeferenced(label):
                 raster = files.enter_context(open_raster(label))
-                if photo is not None and photo.shape[:2] != raster.shape[:2]:
+                if photo is not None and photo.pixels.shape[:2] != raster.shape[:2]:
                     raise InputError(f"{label} and {item.photo} differ in size; give both on one grid")
-                fields, place = self._copy_raster(piece, raster, label), place or Georeference.of(raster)
-                mask = files.enter_context(open_mask_raster(piece.out / fields["mask"]))
+                mask = files.enter_context(open_mask_raster(self._copy_raster(piece, record, raster, label)))
+                place = place or Georeference.of(raster)
             else:
                 read = self._read(item)
                 mask = crack = read.labels == 1
-                fields = save_mask(piece, crack) | {"mask_rule": read.rule}
-            of_photo = replace(piece, source=replace(piece.source, path=item.photo or item.path))
-            measures, cracks = save_measures(of_photo, mask, photo, self.measuring, ground_scale(place))
-        if place is not None and place.is_on_earth:
-            fields |= save_features(piece, cracks, place)
-        return fields | measures | {"photo": item.photo and str(item.photo)}
+                save_mask(piece, record, crack)
+                record.mask_rule = read.rule
+            save_measures(piece, record, mask, photo, self.measuring, place)
+        record.photo = str(item.photo) if item.photo else None
 
     def _read(self, item: Labelled) -> Mask:
         def read(_: object = None) -> Mask:
@@ -112,7 +91,7 @@ class _Measurer:
 
         return read() if item.photo is None else read_pair(item.pair or Pair(item.photo, item.path, read))
 
-    def _copy_raster(self, piece: Piece, raster: Raster, path: Path) -> dict[str, Any]:
+    def _copy_raster(self, piece: Piece, record: Record, raster: Raster, path: Path) -> Path:
         """Copy a georeferenced mask by window. Crack is its one value besides 0, or the label."""
         label, name = self.crack_label, piece.mask_name(".tif")
         if label is not None and not label.isdigit():
@@ -131,6 +110,6 @@ class _Measurer:
                 # With 0 as no-data, as GIS tools often save a mask, sound ground is still ground.
                 write(box, crack, valid | (raster.dataset.nodata == 0))
                 crack_px += int(np.count_nonzero(crack))
-        height, width = raster.shape[:2]
-        rule = f"value {values.pop():g} is crack" if values else "no crack"
-        return {"mask": name, "width": width, "height": height, "crack_px": crack_px, "mask_rule": rule}
+        record.mask, record.crack_px, (record.height, record.width) = name, crack_px, raster.shape[:2]
+        record.mask_rule = f"value {values.pop():g} is crack" if values else "no crack"
+        return piece.out / name

@@ -2,26 +2,20 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from crackkeras.detection.detector import Detector
 from crackkeras.errors import InputError
 from crackkeras.inference.bundle import SHIPPED
 from crackkeras.measuring.settings import Measuring
-from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from crackkeras.media.rasters import sidecars
-from crackkeras.reporting.summaries import write_summaries
-from crackkeras.results.sources import Source, list_sources
+from crackkeras.results.records import ModelUsed, Run
 from crackkeras.survey.cluster import cluster
-from crackkeras.survey.measures import with_scales
+from crackkeras.survey.inputs import find_sources, with_scales
 from crackkeras.survey.pieces import Work
-from crackkeras.survey.prediction import Predictor, RemotePredictor
-from crackkeras.survey.progress import Progress
+from crackkeras.survey.predictor import Predictor, RemotePredictor
 from crackkeras.survey.runner import Summary, run_survey
 from crackkeras.survey.runner import threads as local_threads
-
-_RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".ecw", ".sid", ".jxl")
 
 
 def predict(
@@ -35,15 +29,13 @@ def predict(
     every_s: float = 1,
     threads: int | None = None,
     cluster_address: str | None = None,
-    progress: Progress | None = None,
 ) -> Summary:
     """Do what `crackkeras predict` does. docs/predicting.md describes the options and the folder."""
     if not 0 <= every_s < math.inf:
         raise InputError(f"the interval is {every_s}; give seconds, or 0 for every frame")
-    progress = progress or Progress()
-    sources = _find_sources([Path(given) for given in inputs], progress)
+    sources = find_sources([Path(given) for given in inputs])
     measuring = None if masks_only else measuring or Measuring()
-    sources = with_scales(sources, measuring) if measuring else sources
+    sources = with_scales(sources, measuring.scales if measuring else None)
     detector = Detector(model, threshold=threshold, threads=threads)
     folder, card = detector.bundle.folder, detector.bundle.card
     checksum = card.checksums["model.onnx"]
@@ -53,40 +45,14 @@ def predict(
         work, crew = RemotePredictor(name, checksum, detector.threshold, measuring), cluster(cluster_address)
     else:
         # One thread more than cores, so that there are tiles to hand while others decode and write.
-        work = Predictor(detector, measuring, progress.within)
+        work = Predictor(detector, measuring)
         crew = local_threads(detector.cores.count + 1, stop=detector.cores.stop)
-    return run_survey(
-        sources,
-        Path(out),
-        work,
-        model={
-            "name": folder.name,
-            "architecture": card.architecture,
-            "checksum": checksum,
-            "terms": card.terms,
-        },
-        settings={
-            "threshold": detector.threshold,
-            "feeding": asdict(card.feeding),
-            "masks_only": masks_only,
-            "every_s": float(every_s),
-            **(measuring or Measuring()).to_json(),
-        },
-        crew=crew,
-        summarise=None if masks_only else write_summaries,
-        every_s=every_s,
-        progress=progress,
-    )
-
-
-def _find_sources(inputs: list[Path], progress: Progress) -> list[Source]:
-    sources, others = list_sources(inputs, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
-    unread = ", ".join(f"{others[suffix]} {suffix}" for suffix in _RAW_SUFFIXES if others[suffix])
-    advice = f"; {unread} cannot be read: export as JPEG or TIFF" if unread else ""
-    if not sources:
-        raise InputError(
-            f"{', '.join(map(str, inputs))} holds no photo or video{advice or '; check the path'}"
-        )
-    if advice:
-        progress.note(f"Found {len(sources)} photos and videos{advice}")
-    return [replace(source, companions=sidecars(source.path)) for source in sources]
+    settings = {
+        "threshold": detector.threshold,
+        "feeding": asdict(card.feeding),
+        "masks_only": masks_only,
+        "every_s": float(every_s),
+        **(measuring or Measuring()).to_json(),
+    }
+    run = Run(model=ModelUsed(folder.name, card.architecture, checksum, card.terms), settings=settings)
+    return run_survey(sources, Path(out), work, run, crew)

@@ -5,17 +5,18 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExec
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from crackkeras.bars import progress, say
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import core_count
 from crackkeras.media.video import read_frames
+from crackkeras.reporting.survey import write_summaries
 from crackkeras.results import journal
-from crackkeras.results.folder import SUMMARIES, Record
+from crackkeras.results.folder import SUMMARIES
+from crackkeras.results.records import Record, Run
 from crackkeras.results.resume import Plan, plan_run
 from crackkeras.results.sources import Source
 from crackkeras.survey.pieces import Piece, Work, do_piece, failure
-from crackkeras.survey.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -62,42 +63,30 @@ def threads(count: int | None = None, *, stop: Callable[[], None] = lambda: None
 
 
 def run_survey(
-    sources: Sequence[Source],
-    out: Path,
-    work: Work,
-    *,
-    model: dict[str, Any] | None,
-    settings: dict[str, Any],
-    crew: AbstractContextManager[Crew] | None = None,
-    summarise: Callable[[Path], None] | None = None,
-    every_s: float = 1,
-    progress: Progress | None = None,
+    sources: Sequence[Source], out: Path, work: Work, run: Run, crew: AbstractContextManager[Crew]
 ) -> Summary:
-    """Do `work` on every piece of the sources that `out` does not yet hold a good result for.
+    """Do `work` on every piece of the sources that `out` has no good result for yet, and write the report.
 
-    Args:
-        model: For `run.json`: the network's `name`, `checksum` and so on, or None without one.
-        settings: For `run.json`: all else that results depend on. A folder made otherwise is refused.
-        crew: A thread for each core unless given.
-        summarise: Makes tables and the report from the folder, while it is still held.
-        every_s: Seconds between the frames taken from a video.
+    `run` holds all else that results depend on. A folder made otherwise is refused.
     """
-    out, progress = out.resolve(), progress or Progress()
-    with journal.claim(out, {"model": model, "settings": settings}):
+    out = out.resolve()
+    with journal.claim(out, run):
         plan = plan_run(out, sources)
         if plan.todo:  # Were this run stopped, they would tell of results that no longer hold.
             for name in SUMMARIES:
                 (out / name).unlink(missing_ok=True)
         counts = {"ok": 0, "failed": 0}
-        with crew or threads() as team, progress.running(len(plan.todo)):
-            for record, share in _records(_pieces(out, plan, every_s), work, team):
+        with crew as team, progress("Inputs", len(plan.todo)) as bar:
+            for record, share in _records(_pieces(out, plan, run.settings.get("every_s", 1)), work, team):
                 journal.append(out, record)
-                counts[record["status"]] += 1
-                progress.finished(record, share)
+                counts[record.status] += 1
+                if record.error:
+                    say(f"failed: {record.error}")
+                bar.advance(share)
         journal.sweep(out)
         journal.rewrite(out)
-        if summarise:
-            summarise(out)
+        if not run.settings.get("masks_only"):
+            write_summaries(out)
     return Summary(counts["ok"], counts["failed"], plan.skipped, plan.others)
 
 

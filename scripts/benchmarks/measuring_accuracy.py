@@ -74,12 +74,12 @@ def is_found(out: Path, masks: Path, name: str) -> bool:
 def print_row(title: str, out: Path, truth: dict[str, dict[str, str]]) -> None:
     rows = []
     for record in read_records(out):
-        if (true := truth.get(Path(record["image"]).stem)) is None:
+        if (true := truth.get(Path(record.image).stem)) is None:
             continue
         length, mean, widest = (
             float(true[f"{m}_px"]) * MM_PER_PX for m in ("length", "mean_width", "max_width")
         )
-        cracks = record["cracks"] or [{}]
+        cracks = record.cracks or [{}]
         found = [cracks[0].get(f"{m}_mm") or np.nan for m in ("mean_width", "max_width", "width_under")]
         total = sum(crack.get("length_mm") or 0 for crack in cracks)
         rows.append(

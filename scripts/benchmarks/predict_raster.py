@@ -26,7 +26,7 @@ def main() -> None:
             spent = predict(path, given.model)
             record = next(read_records(path.with_name("out")))
         peaks.append(spent.peak_mib)
-        print(f"{side**2 // 10**6} MP, {len(record['cracks'])} cracks: {spent}")
+        print(f"{side**2 // 10**6} MP, {len(record.cracks)} cracks: {spent}")
     print(f"the larger takes {peaks[1] / peaks[0]:.2f}x the memory")
 
 

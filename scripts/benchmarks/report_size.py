@@ -13,7 +13,7 @@ from runs import mosaics, parser, write_jpegs
 from crackkeras.measuring.settings import Measuring
 from crackkeras.reporting.report import write_report
 from crackkeras.reporting.tables import write_tables
-from crackkeras.results.folder import RESULTS, read_records
+from crackkeras.results.folder import RESULTS
 from crackkeras.survey.predict import predict
 
 COUNT = 5000
@@ -27,7 +27,7 @@ def main() -> None:
             Path(scratch, "out"),
         )
         predict([photos], out, model=given.model, measuring=Measuring(mm_per_px=0.1, severity="0.3,1"))
-        copies = zip(range(COUNT), cycle(list(read_records(out))))
+        copies = zip(range(COUNT), cycle(list(map(json.loads, (out / RESULTS).read_bytes().splitlines()))))
         records = [record | {"image": f"{number:05}.jpg"} for number, record in copies]
         (out / RESULTS).write_text("".join(json.dumps(record) + "\n" for record in records))
         print(f"{COUNT} photos with {sum(len(record['cracks']) for record in records)} cracks")

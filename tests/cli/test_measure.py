@@ -16,7 +16,7 @@ def run(*arguments):
 
 
 def records(out):
-    return {record["image"]: record for record in read_records(out)}
+    return {record.image: record for record in read_records(out)}
 
 
 def rows(path):
@@ -40,11 +40,11 @@ def site(tmp_path, draw_wall, monkeypatch):
 def test_masks_alone_give_their_own_width(site):
     assert run("measure", "masks", "--out", "out") == 0
     record = records(site / "out")["north/b_mask.png"]
-    (crack,) = record["cracks"]
+    (crack,) = record.cracks
     assert (crack["width_source"], crack["length_mm"]) == ("mask", None)
     assert crack["mean_width_px"] == pytest.approx(11, rel=0.01)
-    assert np.array_equal(Image.open(site / "out" / record["mask"]), Image.open("masks/a_mask.png"))
-    shapes = json.loads((site / "out" / record["shapes"]).read_text())
+    assert np.array_equal(Image.open(site / "out" / record.mask), Image.open("masks/a_mask.png"))
+    shapes = json.loads((site / "out" / record.shapes).read_text())
     assert (shapes["format"], shapes["cracks"][0]["centrelines"][0][0][1]) == (1, 43)
 
 
@@ -87,8 +87,8 @@ def test_an_earlier_run_is_measured_again_with_its_photos_and_failures(site, dar
     assert run("measure", "first", "--out", "second", "--mm-per-px", 1) == 1
     assert run("measure", "second", "--out", "third", "--mm-per-px", 2) == 1
     found = records(site / "third")
-    assert found["broken.jpg"]["status"] == "failed"
-    assert found["a.png"]["cracks"][0]["mean_width_mm"] == pytest.approx(14, rel=0.02)
+    assert found["broken.jpg"].status == "failed"
+    assert found["a.png"].cracks[0]["mean_width_mm"] == pytest.approx(14, rel=0.02)
     assert run("measure", "third", "--out", "third", "--mm-per-px", 2) == 2
 
 
@@ -97,8 +97,8 @@ def test_predictions_are_corrected_in_labelme_and_measured_again(site, dark_bund
     assert run("data", "convert", "report", "fixed", "--to", "labelme") == 0
     assert run("measure", "fixed", "--out", "signed", "--mm-per-px", 0.1) == 0
     before = records(site / "report")
-    assert {k: r["cracks"] for k, r in records(site / "signed").items()} == {
-        k: r["cracks"] for k, r in before.items()
+    assert {k: r.cracks for k, r in records(site / "signed").items()} == {
+        k: r.cracks for k, r in before.items()
     }
 
     def correct(name, shapes):
@@ -111,8 +111,8 @@ def test_predictions_are_corrected_in_labelme_and_measured_again(site, dark_bund
     correct("north/b.json", lambda shapes: [])
     assert run("measure", "fixed", "--out", "signed", "--mm-per-px", 0.1) == 0
     after = records(site / "signed")
-    assert [crack["length_mm"] for crack in after["a.png"]["cracks"]] == pytest.approx([10.8, 8.06], rel=0.05)
-    assert after["north/b.png"]["cracks"] == []
+    assert [crack["length_mm"] for crack in after["a.png"].cracks] == pytest.approx([10.8, 8.06], rel=0.05)
+    assert after["north/b.png"].cracks == []
 
     eraser = {
         "label": "_background_",
@@ -121,11 +121,11 @@ def test_predictions_are_corrected_in_labelme_and_measured_again(site, dark_bund
     }
     correct("a.json", lambda shapes: [*shapes, eraser])
     assert run("measure", "fixed/a.json", "--out", "one") == 0
-    assert records(site / "one")["a.png"]["cracks"][1]["length_px"] == pytest.approx(60, abs=1)
+    assert records(site / "one")["a.png"].cracks[1]["length_px"] == pytest.approx(60, abs=1)
     for name in ("a.png", "north/b.png"):
         (site / "fixed" / name).replace(site / "photos" / name)
     assert run("measure", "fixed", "--photos", "photos", "--out", "apart") == 0
-    assert {name: len(r["cracks"]) for name, r in records(site / "apart").items()} == {
+    assert {name: len(r.cracks) for name, r in records(site / "apart").items()} == {
         "a.png": 2,
         "north/b.png": 0,
     }
@@ -133,7 +133,7 @@ def test_predictions_are_corrected_in_labelme_and_measured_again(site, dark_bund
         (site / "photos" / name).replace(site / "fixed" / name)
     (site / "fixed" / "a.json").write_text("{")
     assert run("measure", "fixed", "--out", "signed", "--mm-per-px", 0.1) == 1
-    assert [r["status"] for r in read_records(site / "signed")] == ["failed", "ok"]
+    assert [r.status for r in read_records(site / "signed")] == ["failed", "ok"]
 
 
 def test_a_georeferenced_mask_has_its_own_scale(site):

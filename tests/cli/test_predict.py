@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from crackkeras import bars
 from crackkeras.cli import main
-from crackkeras.survey.progress import Shown
 
 COMMAND = [sys.executable, "-c", "from crackkeras.cli import main; main()", "predict"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -98,7 +98,7 @@ def test_an_empty_folder_is_a_mistake(predict, tmp_path):
 
 
 def test_a_log_gets_the_time_left(predict, survey, monkeypatch):
-    monkeypatch.setattr(Shown, "LINE_EVERY_S", 0)
+    monkeypatch.setattr(bars, "LINE_EVERY_S", 0)
     assert "2/2 (100%), 0:00:00 left" in predict(survey / "0.jpg", survey / "1.jpg", "--masks-only")[1]
 
 

@@ -8,8 +8,8 @@ import pytest
 from PIL import ExifTags, Image
 
 from crackkeras.measuring.settings import Measuring
+from crackkeras.media.position import read_position
 from crackkeras.reporting import report
-from crackkeras.survey.position import read_position
 from crackkeras.survey.predict import predict
 
 AWKWARD = "=1+1 #2 50% &amp; ü.png" if os.name == "nt" else '=1+1 <b>"x" #2 50%? &amp; ü.png'

@@ -9,9 +9,9 @@ from PIL import Image
 
 from crackkeras.errors import InputError
 from crackkeras.results import journal
-from crackkeras.survey import pieces
+from crackkeras.results.records import Run
+from crackkeras.survey import saving
 from crackkeras.survey.predict import predict as predict_with
-from crackkeras.survey.progress import Progress
 from crackkeras.survey.runner import Summary
 
 
@@ -56,16 +56,6 @@ def top_of(out, image):
     return Image.open(out / records(out)[image]["mask"]).crop((60, 0, 61, 96)).getbbox()[1]
 
 
-class StopAfter(Progress):
-    def __init__(self, count):
-        self.left = count
-
-    def finished(self, record, share):
-        self.left -= 1
-        if not self.left:
-            raise KeyboardInterrupt
-
-
 def test_done_is_skipped_failed_is_retried_and_changed_is_redone(predict, photos, out, save):
     (photos / "c.png").write_bytes(b"")
     assert predict([photos], out) == Summary(done=5, failed=1, skipped=0, others=0)
@@ -91,14 +81,21 @@ def test_a_photo_that_goes_bad_loses_its_old_mask_and_a_bad_one_removed_is_forgo
 
 @pytest.mark.parametrize("stop", range(1, 12, 2))
 def test_a_run_stopped_anywhere_ends_as_an_unbroken_one(
-    predict, photos, out, save, write_video, draw_wall, stop
+    predict, photos, out, save, write_video, draw_wall, stop, monkeypatch
 ):
     save(photos.parent / "more/b.png", 9)
     write_video(photos / "clip.mp4", [draw_wall(top=top) for top in range(50)])
     inputs = [photos, photos.parent / "more"]
     assert predict(inputs, out.with_name("whole")).done == 11
-    with pytest.raises(KeyboardInterrupt):
-        predict(inputs, out, progress=StopAfter(stop))
+
+    def append_or_stop(out, record, append=journal.append):
+        append(out, record)
+        if (out / "results.jsonl").read_bytes().count(b"\n") == stop:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(journal, "append", append_or_stop)
+        predict(inputs, out)
     (out / "results.jsonl").write_bytes((out / "results.jsonl").read_bytes()[:-20])
     (out / "masks/.left.partial").write_bytes(b"half")
     assert predict(inputs, out).done == 11 - stop + 1
@@ -107,13 +104,13 @@ def test_a_run_stopped_anywhere_ends_as_an_unbroken_one(
 
 
 def test_a_full_disk_stops_the_run_and_the_next_finishes(predict, photos, out, monkeypatch):
-    def write_mask(path, crack, real=pieces.write_mask):
+    def write_mask(path, crack, real=saving.write_mask):
         if "pier" in path.name:
             raise OSError(errno.ENOSPC, "No space left on device")
         real(path, crack)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(pieces, "write_mask", write_mask)
+        patch.setattr(saving, "write_mask", write_mask)
         predict([photos], out)
     predict([photos], out)
     predict([photos], out.with_name("whole"))
@@ -172,7 +169,7 @@ def test_someone_s_own_masks_are_not_overwritten(predict, photos, out, save):
 
 
 def test_two_runs_cannot_write_one_folder(predict, photos, out):
-    with journal.claim(out, {"model": None, "settings": {}}), pytest.raises(InputError, match="another run"):
+    with journal.claim(out, Run(model=None, settings={})), pytest.raises(InputError, match="another run"):
         predict([photos], out)
     assert predict([photos], out).done == 5
 

@@ -6,12 +6,13 @@ import pytest
 from PIL import Image
 
 from crackkeras.errors import InputError
+from crackkeras.results import journal
 from crackkeras.results.folder import read_records
+from crackkeras.results.records import Run
 from crackkeras.results.sources import Source
 from crackkeras.survey.cluster import cluster
 from crackkeras.survey.pieces import Piece, do_piece
 from crackkeras.survey.predict import predict
-from crackkeras.survey.progress import Progress
 
 
 def local_cluster(workers):
@@ -21,7 +22,7 @@ def local_cluster(workers):
 
 
 @pytest.mark.slow
-def test_a_worker_killed_in_mid_run_loses_nothing(tmp_path, dark_bundle, draw_wall, write_video):
+def test_a_worker_killed_in_mid_run_loses_nothing(tmp_path, dark_bundle, draw_wall, write_video, monkeypatch):
     import psutil
     from distributed import Client
 
@@ -33,19 +34,20 @@ def test_a_worker_killed_in_mid_run_loses_nothing(tmp_path, dark_bundle, draw_wa
     run = partial(predict, [photos], model=dark_bundle)
 
     def loads():
-        from crackkeras.survey.prediction import _on_this_worker
+        from crackkeras.survey.predictor import _on_this_worker
 
         return _on_this_worker.cache_info().misses
 
     with local_cluster(2) as workers, Client(workers, set_as_default=False) as client:
         victims = [next(iter(client.run(os.getpid).values()))]
 
-        class Killer(Progress):
-            def finished(self, record, share):
-                if victims and record["image"] > "2":
-                    psutil.Process(victims.pop()).kill()
+        def append_and_kill(out, record, append=journal.append):
+            append(out, record)
+            if victims and record.image > "2":
+                psutil.Process(victims.pop()).kill()
 
-        tally = run(tmp_path / "there", cluster_address=workers.scheduler_address, progress=Killer())
+        monkeypatch.setattr(journal, "append", append_and_kill)
+        tally = run(tmp_path / "there", cluster_address=workers.scheduler_address)
         assert max(client.run(loads).values()) == 1
     assert not victims and (tally.done, tally.failed) == (63, 1)
     run(tmp_path / "here")
@@ -59,20 +61,20 @@ def test_a_piece_that_kills_every_worker_fails_alone(tmp_path):
 
     from crackkeras.survey.runner import run_survey
 
-    def work(piece):
+    def work(piece, record):
         os._exit(1)
 
     with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(1) as workers:
         sources, crew = [Source(tmp_path / "a.jpg", "a.jpg")], cluster(workers.scheduler_address)
-        assert run_survey(sources, tmp_path / "out", work, model=None, settings={}, crew=crew).failed == 1
-    assert "KilledWorker" in next(read_records(tmp_path / "out"))["error"]
+        assert run_survey(sources, tmp_path / "out", work, Run(model=None, settings={}), crew).failed == 1
+    assert "KilledWorker" in next(read_records(tmp_path / "out")).error
 
 
 def test_a_worker_without_the_shared_folder_fails_rather_than_keep_the_masks(tmp_path):
     record = do_piece(
-        lambda piece: {}, Piece(tmp_path / "elsewhere", Source(tmp_path / "a.jpg", "a.jpg"), "")
+        lambda piece, record: None, Piece(tmp_path / "elsewhere", Source(tmp_path / "a.jpg", "a.jpg"), "")
     )
-    assert record["status"] == "failed" and "every worker must see it" in record["error"]
+    assert record.status == "failed" and "every worker must see it" in record.error
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):

@@ -41,9 +41,9 @@ def run(dark_bundle, tmp_path):
 def test_a_crack_across_windows_is_one_crack_in_the_right_place(run, draw_wall, dark_bundle, tmp_path):
     wall = draw_wall(600, 4500, top=297)
     record = run(write_raster(tmp_path / "deck.tif", wall, tiled=True))
-    (crack,) = record["cracks"]
+    (crack,) = record.cracks
     assert (crack["length_mm"], crack["mean_width_mm"]) == pytest.approx((8960, 14), rel=0.02)
-    with rasterio.open(tmp_path / "out" / record["mask"]) as mask:
+    with rasterio.open(tmp_path / "out" / record.mask) as mask:
         assert (mask.crs, mask.transform, mask.block_shapes) == (UTM["crs"], UTM["transform"], [(256, 256)])
         assert (mask.read(1) == Detector(dark_bundle)(wall).mask * 255).all()
     (feature,) = json.loads((tmp_path / "out/cracks.geojson").read_text())["features"]
@@ -81,7 +81,7 @@ def test_gdal_s_tools_read_the_outputs(run, draw_wall, tmp_path):
 def test_millimetres_are_the_ground_s_whatever_the_map(
     run, draw_wall, tmp_path, crs, transform, along_mm, across_mm
 ):
-    (crack,) = run(write_raster(tmp_path / "a.tif", draw_wall(), crs=crs, transform=transform))["cracks"]
+    (crack,) = run(write_raster(tmp_path / "a.tif", draw_wall(), crs=crs, transform=transform)).cracks
     assert crack["length_mm"] / crack["length_px"] == pytest.approx(along_mm, rel=0.001)
     assert crack["mean_width_mm"] / crack["mean_width_px"] == pytest.approx(across_mm, rel=0.002)
     assert (tmp_path / "out/cracks.geojson").exists() == crs.startswith("EPSG")
@@ -91,8 +91,8 @@ def test_a_world_file_alone_keeps_the_grid_but_gives_no_unit(run, draw_wall, tmp
     tifffile.imwrite(tmp_path / "a.tif", draw_wall())
     (tmp_path / "a.tfw").write_text("2\n0\n0\n-2\n101\n199\n")
     record = run(tmp_path / "a.tif")
-    assert record["cracks"][0]["length_mm"] is None
-    with rasterio.open(tmp_path / "out" / record["mask"]) as mask:
+    assert record.cracks[0]["length_mm"] is None
+    with rasterio.open(tmp_path / "out" / record.mask) as mask:
         assert mask.transform == Affine(2, 0, 100, 0, -2, 200)
 
 
@@ -117,28 +117,28 @@ def test_where_there_is_no_data_there_is_no_crack(run, draw_wall, dark_bundle, t
         "palette": (wall[..., :1] % 179, {"nodata": 0, "finish": lambda d: d.write_colormap(1, colours)}),
     }[way]
     record = run(write_raster(tmp_path / "a.tif", pixels, **options), masks_only=True)
-    with rasterio.open(tmp_path / "out" / record["mask"]) as mask:
+    with rasterio.open(tmp_path / "out" / record.mask) as mask:
         assert (mask.read(1) == expected * 255).all() and (mask.read_masks(1) == alpha).all()
     assert (Detector(dark_bundle)(tmp_path / "a.tif").mask == expected).all()
 
 
 def test_a_georeference_in_gdal_s_notes_is_used(run, draw_wall, tmp_path):
     record = run(write_raster(tmp_path / "a.tif", draw_wall(), profile="baseline"))
-    assert record["scale"]["mm_per_px"] == pytest.approx(2, rel=0.001)
+    assert record.scale["mm_per_px"] == pytest.approx(2, rel=0.001)
 
 
 def test_metres_labelled_as_degrees_give_no_millimetres(run, draw_wall, tmp_path):
     grid = Affine(0.002, 0, 500_000, 0, -0.002, 5_000_000)
     assert (
         "claims degrees"
-        in run(write_raster(tmp_path / "a.tif", draw_wall(), crs="EPSG:4326", transform=grid))["error"]
+        in run(write_raster(tmp_path / "a.tif", draw_wall(), crs="EPSG:4326", transform=grid)).error
     )
 
 
 def test_a_raster_cut_short_fails_and_leaves_no_mask(run, draw_wall, tmp_path):
     path = write_raster(tmp_path / "a.tif", draw_wall(600, 600), tiled=True)
     path.write_bytes(path.read_bytes()[:500_000])
-    assert "a.tif is damaged or cut short" in run(path)["error"]
+    assert "a.tif is damaged or cut short" in run(path).error
     assert not list((tmp_path / "out").rglob("*.tif"))
 
 
@@ -157,10 +157,10 @@ def test_a_small_file_that_claims_too_much_is_refused(run, tmp_path, side, layou
     rasterio.open(
         tmp_path / "a.tif", "w", "GTiff", side, side, 1, dtype="uint8", sparse_ok=True, **UTM, **layout
     ).close()
-    assert cause in run(tmp_path / "a.tif")["error"]
+    assert cause in run(tmp_path / "a.tif").error
 
 
 def test_without_the_extra_a_geotiff_is_not_taken_for_a_plain_photo(run, draw_wall, tmp_path, monkeypatch):
     write_raster(tmp_path / "a.tif", draw_wall())
     monkeypatch.setitem(sys.modules, "rasterio", None)
-    assert "crackkeras[geo]" in run(tmp_path / "a.tif")["error"]
+    assert "crackkeras[geo]" in run(tmp_path / "a.tif").error

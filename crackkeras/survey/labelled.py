@@ -10,7 +10,7 @@ from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_nam
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES
-from crackkeras.results.folder import RESULTS, RUN, is_output, read_records, read_run
+from crackkeras.results.folder import is_output, is_run, read_records
 from crackkeras.results.sources import Source
 
 
@@ -38,7 +38,8 @@ class Labelled:
 
     def as_source(self) -> Source:
         others = (self.photo, self.pair and self.pair.label)
-        return Source(self.path, self.name, tuple(path for path in others if path and path != self.path))
+        companions = tuple(path for path in others if path and path != self.path)
+        return Source(self.path, self.name, companions, self.photo)
 
 
 def find_labelled(inputs: Sequence[Path], photos: Path | None, crack_label: str | None) -> list[Labelled]:
@@ -50,7 +51,7 @@ def find_labelled(inputs: Sequence[Path], photos: Path | None, crack_label: str 
     found: list[Labelled] = []
     for given in inputs:
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        if (path / RUN).is_file() and (path / RESULTS).is_file():
+        if is_run(path):
             found += _from_run(path)
         elif path.is_dir():
             found += _from_folder(path, offered, crack_label)
@@ -71,14 +72,12 @@ def _photos_in(given: Path) -> list[Path]:
 
 def _from_run(folder: Path) -> Iterator[Labelled]:
     """Its masks, with the photos that they came from. What failed then has failed still."""
-    was_predicted = read_run(folder)["model"] is not None
     for record in read_records(folder):
-        source = Path(record["source"])
-        if record["status"] != "ok":
-            yield Labelled(source, record["image"], problem=record["error"])
-            continue
-        photo = source if was_predicted else record.get("photo") and Path(record["photo"])
-        yield Labelled(folder / record["mask"], record["image"], photo)
+        if record.mask is None:
+            yield Labelled(Path(record.source), record.image, problem=record.error)
+        else:
+            photo = Path(record.photo_file) if record.photo_file else None
+            yield Labelled(folder / record.mask, record.image, photo)
 
 
 def _from_folder(folder: Path, offered: list[Path] | None, crack_label: str | None) -> list[Labelled]:

@@ -1,0 +1,61 @@
+"""What `run.json` and each line of `results.jsonl` hold. docs/predicting.md describes the fields."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Measures = dict[str, Any]
+"""One crack, as `Crack.to_json` gives it."""
+
+
+class ModelUsed(Struct):
+    name: str
+    architecture: str
+    checksum: str
+    terms: str
+
+
+class Run(Struct, kw_only=True):
+    """How a folder's results are made. `measure` has no `model`."""
+
+    format: int = FORMAT
+    model: ModelUsed | None
+    settings: dict[str, Any]
+
+
+class Record(Struct, kw_only=True):
+    """A photo, a raster or a video's frame. `cracks` of None are unknown, rather than none."""
+
+    image: str
+    frame: int | None
+    status: Literal["ok", "failed"]
+    error: str | None = None
+    mask: str | None = None
+    cracks: list[Measures] | None = None
+    time_s: float | None = None
+    frames_taken: int | None = None
+    source: str = ""
+    stamp: str = ""
+    width: int | None = None
+    height: int | None = None
+    crack_px: int | None = None
+    mask_rule: str | None = None
+    scale: dict[str, Any] | None = None
+    position: dict[str, float] | None = None
+    photo: str | None = None
+    shapes: str | None = None
+    overlay: str | None = None
+    preview: str | None = None
+    geojson: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        """Its mask and side files, within the run's folder."""
+        return [name for name in (self.mask, self.shapes, self.overlay, self.preview, self.geojson) if name]
+
+    @property
+    def photo_file(self) -> str | None:
+        """The picture that it is about. That is the `source`, unless the source is a mask."""
+        return self.source if self.mask_rule is None else self.photo
