@@ -7,19 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from crackkeras.bars import say
 from crackkeras.data.labels.folders import read_pair
 from crackkeras.data.labels.pairing import Pair
-from crackkeras.bars import say
-from crackkeras.media.opening import open_input
-from crackkeras.results.records import Record
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.masks import Mask, read_mask
+from crackkeras.media.opening import open_input
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
 from crackkeras.results.folder import MASKS
-from crackkeras.results.records import Run
+from crackkeras.results.records import Record, Run
 from crackkeras.survey.inputs import with_scales
 from crackkeras.survey.labelled import Labelled, find_labelled
 from crackkeras.survey.pieces import Piece
