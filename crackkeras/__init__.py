@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from crackkeras.data.sets.loading import load_dataset as load_dataset
     from crackkeras.detection.detector import Detector as Detector
     from crackkeras.errors import InputError as InputError
-    from crackkeras.evaluation.folders import evaluate as evaluate
+    from crackkeras.evaluation.evaluate import evaluate as evaluate
     from crackkeras.models.depthcracknet import depthcracknet as depthcracknet
     from crackkeras.models.hairlinenet import hairlinenet as hairlinenet
     from crackkeras.models.loading import load_model as load_model
@@ -22,7 +22,7 @@ _HOMES = {
     "Detector": "detection.detector",
     "InputError": "errors",
     "depthcracknet": "models.depthcracknet",
-    "evaluate": "evaluation.folders",
+    "evaluate": "evaluation.evaluate",
     "hairlinenet": "models.hairlinenet",
     "load_dataset": "data.sets.loading",
     "load_model": "models.loading",

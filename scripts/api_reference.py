@@ -23,7 +23,7 @@ DOCUMENTED = {
     "crackkeras.train": "training/fit",
     "crackkeras.training.losses.CrackLoss": "training/losses",
     "crackkeras.training.metrics.CrackScore": "training/metrics",
-    "crackkeras.evaluate": "evaluation/folders",
+    "crackkeras.evaluate": "evaluation/evaluate",
     "Scores": "scoring/scores",
     "crackkeras.load_model": "models/loading",
     "crackkeras.hairlinenet": "models/hairlinenet",

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 SHOWN = 10
 
 
-def section(title: str, lines: Sequence[str], shown: int = SHOWN) -> list[str]:
+def section(title: str, lines: Sequence[object], shown: int = SHOWN) -> list[str]:
     more = [f"and {len(lines) - shown} more; `crackkeras data check --json` lists all"] * (len(lines) > shown)
     return (
         ["", f"{title} ({len(lines)}):", *(f"  {line}" for line in [*lines[:shown], *more])] if lines else []

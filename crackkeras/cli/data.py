@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -82,7 +83,8 @@ def split(
     """Split a folder by source photo, and record the split in its splits.json. No photo is moved."""
     from crackkeras.data.dataset import SPLITS
     from crackkeras.data.labels.folders import read_folder
-    from crackkeras.data.sets.splits import ensure_splits, write_record
+    from crackkeras.data.labels.split_record import write_record
+    from crackkeras.data.sets.splits import ensure_splits
 
     dataset = read_folder(folder, crack_label=crack_label, unsplit=afresh)
     if dataset.val:
@@ -112,6 +114,7 @@ def convert(
     from crackkeras.results.folder import RESULTS, is_run
 
     failed: list[str] = []
+    notes: Sequence[object]
     if is_run(folder):
         dataset, failed = as_dataset(folder, photos, keep_folders=to == Format.LABELME)
         notes = failed

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from crackkeras.bars import with_bar
 from crackkeras.errors import InputError
 
 
@@ -64,39 +64,45 @@ def evaluate(
     from crackkeras.cli.score_tables import show_scores
     from crackkeras.data.sets.loading import load_dataset
     from crackkeras.detection.detector import Detector
-    from crackkeras.evaluation.folders import prepare, read_truth
+    from crackkeras.evaluation.evaluate import Predictions, evaluate_many
     from crackkeras.inference.bundle import shipped_names
     from crackkeras.inference.card import CARD
-    from crackkeras.scoring.comparison import compare
 
-    contenders = {str(predictions or model): predictions or Detector(str(model))}
+    given: list[Predictions] = [predictions or Detector(str(model))]
     if against is not None:
         is_model = against in shipped_names() or Path(against, CARD).is_file()
-        name = f"{against} (again)" if against in contenders else against
-        contenders[name] = Detector(against) if is_model else Path(against)
-    labelled = str(truth or dataset)
-    is_set = dataset is not None or data_dir is not None
-    source = load_dataset(labelled, data_dir=data_dir, crack_label=crack_label) if is_set else labelled
-    labels = read_truth(source, list(contenders.values()), split, crack_label)
-    trials = {name: prepare(contender, labels, crack_label) for name, contender in contenders.items()}
-    models = {
-        name: replace(trial, cases=with_bar(list(trial.cases), "Scoring")).score(
-            threshold, tolerance_px, quick
-        )
-        for name, trial in trials.items()
-    }
-    first, *others = models.values()
-    report = first.to_json()
-    for second in others:
-        report |= {"against": second.to_json(), "comparison": compare(first, second)}
-    if not first.counts.labelled:
+        given.append(Detector(against) if is_model else Path(against))
+    names = short_names([str(path) for path in (predictions, model, against) if path is not None])
+    labelled, is_set = str(truth or dataset), dataset is not None or data_dir is not None
+    evaluation = evaluate_many(
+        dict(zip(names, given, strict=True)),
+        load_dataset(labelled, data_dir=data_dir, crack_label=crack_label) if is_set else labelled,
+        threshold=threshold,
+        tolerance_px=tolerance_px,
+        split=split,
+        crack_label=crack_label,
+        quick=quick,
+    )
+    if not evaluation.scores[names[0]].counts.labelled:
         print(f"No label in {labelled} has a crack, so only the false alarms mean anything.", file=sys.stderr)
     if as_json:
-        print(json.dumps(report, indent=2))
+        print(json.dumps(evaluation.to_json(), indent=2))
     else:
-        show_scores(report, list(models))
+        show_scores(evaluation.to_json(), names)
     if out is not None:
-        from crackkeras.evaluation.outputs import write_outputs
+        from crackkeras.evaluation.outputs import write_evaluation
 
-        write_outputs(out, report, models, next(iter(trials.values())).cases)
+        write_evaluation(out, evaluation)
         print(f"See {out / 'curves.png'} and {out / 'worst.png'}", file=sys.stderr)
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """Each path's name, after as few of its folders as tell it from the others, as scores get passed on."""
+    whole = [Path(path).resolve().parts[1:] for path in paths]
+    names: list[str] = []
+    for parts in whole:
+        others = [other for other in whole if other != parts]
+        depth = next(n for n in count(1) if all(other[-n:] != parts[-n:] for other in others))
+        name = "/".join(parts[-depth:])
+        names.append(f"{name} (again)" if name in names else name)
+    return names

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from crackkeras.bars import with_bar
 from crackkeras.cli.evaluate import AsJson, DataDir, Out, Threshold
 
 
@@ -35,8 +34,8 @@ def yardstick(
     report = {"model": model, "split": split} | stick.yardstick(
         detector.probability,
         detector.threshold,
-        with_bar(left_out, "Sources left out"),
-        with_bar(crack_free, "Crack-free photos"),
+        left_out,
+        crack_free,
         conditions=condition or tuple(stick.CONDITIONS),
     )
     if as_json:
@@ -44,8 +43,8 @@ def yardstick(
     else:
         show_yardstick(report)
     if out is not None:
-        from crackkeras.evaluation.folders import prepare, read_truth
-        from crackkeras.evaluation.outputs import write_outputs
+        from crackkeras.evaluation.evaluate import evaluate_many
+        from crackkeras.evaluation.outputs import write_evaluation
 
-        trial = prepare(detector, read_truth(left_out + crack_free))
-        write_outputs(out, report, {model: trial.score()}, trial.cases)
+        write_evaluation(out, evaluate_many({model: detector}, left_out + crack_free))
+        (out / "scores.json").write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")

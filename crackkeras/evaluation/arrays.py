@@ -1,6 +1,6 @@
 """Predictions and labels that are already in memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -9,57 +9,51 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.data.dataset import Example
 from crackkeras.errors import InputError
-from crackkeras.evaluation.cases import Case, Label
-from crackkeras.media.masks import VOID
+from crackkeras.evaluation.examples import Predictor
+from crackkeras.evaluation.truth import LabelOnly
+from crackkeras.media.maps import white_of
+from crackkeras.media.masks import VOID, crack_channel
 from crackkeras.media.shades import CLASS_NUMBERS
 from crackkeras.scoring.counts import CRACK, as_probability
 
 
-def array_cases(predictions: Any, truth: Any) -> Iterator[Case]:
-    """Pair arrays in order with arrays or with `Label`s. Generators are drawn on only as they are scored."""
-    predictions, truth = _images(predictions), _images(truth)
-    # One array can mislead, so the set decides. 255 is void in a set that has it beside 1, and else crack.
-    # Whole numbers are a mask in a set that has none above 1, and else the levels of a probability map.
-    has_void = any(
-        _has_void(np.asarray(label)) for label in _previewed(truth) if not isinstance(label, Label)
-    )
-    top = max(map(_top_level, _previewed(predictions)), default=0)
-    if 1 < top < CLASS_NUMBERS:
-        raise InputError(f"the predictions run from 0 to {top}; give bool masks, such as `classes == 2`")
-    for number, (prediction, label) in enumerate(zip_longest(predictions, truth)):
-        if prediction is None or label is None:
-            lacking = "prediction" if prediction is None else "label"
-            raise InputError(f"image {number} has no {lacking}; give as many predictions as labels")
-        if top == 1 < _top_level(prediction):
-            raise InputError(
-                f"prediction {number} has levels above 1, unlike those before; give floats or bools"
-            )
-        top = max(top, _top_level(prediction))
-        if not isinstance(label, Label):
-            label = Label(
-                Path(str(number)), str(number), partial(_labels, label, f"label {number}", has_void)
-            )
-        yield Case(label, partial(_probability, prediction, f"prediction {number}", top))
+def array_examples(truth: Any) -> Iterator[Example]:
+    """Labels as numbered examples. 255 is void in a set that has it beside 1, and else crack."""
+    truth = _images(truth)
+    has_void = any(_has_void(np.asarray(label)) for label in _previewed(truth))
+    for number, label in enumerate(truth):
+        name = str(number)
+        yield LabelOnly(name, Path(name), partial(_labels, label, f"label {name}", has_void), name)
 
 
-def crack_channel(values: Any, name: str) -> NDArray[Any]:
-    """One image's `(H, W)` values, out of a batch of one, one channel, or the two of a softmax."""
-    array = given = np.asarray(values)
-    if array.ndim > 2:
-        array = np.squeeze(array)
-    if array.ndim == 3 and min(array.shape) == 2:
-        array = array[..., 1] if array.shape[2] == 2 else array[1]
-    if array.ndim != 2 or not array.size or array.dtype.kind not in "buif":
-        raise InputError(f"{name} is {given.dtype} of shape {given.shape}; give numbers of shape (H, W)")
-    return array
+def pair_arrays(predictions: Any, examples: Iterable[Example]) -> tuple[Predictor, Iterator[Example]]:
+    """Pair arrays in order with examples. Generators are drawn on as the examples are, and only once.
 
+    Whole numbers are a mask in a set that has none above 1, and else the levels of a probability map.
+    """
+    predictions = _images(predictions)
+    waiting: dict[str, Callable[[], NDArray[Any]]] = {}
 
-def white_of(levels: NDArray[Any]) -> int:
-    """The value that stands for probability 1. Floats are probabilities unless they are whole levels."""
-    if levels.dtype.kind == "f" and not (levels.max() >= CLASS_NUMBERS and (levels % 1 == 0).all()):
-        return 1
-    return 65535 if levels.dtype == np.uint16 else 255
+    def paired() -> Iterator[Example]:
+        top = max(map(_top_level, _previewed(predictions)), default=0)
+        if 1 < top < CLASS_NUMBERS:
+            raise InputError(f"the predictions run from 0 to {top}; give bool masks, such as `classes == 2`")
+        for number, (found, example) in enumerate(zip_longest(predictions, examples)):
+            if found is None or example is None:
+                lacking = "prediction" if found is None else "label"
+                raise InputError(f"image {number} has no {lacking}; give as many predictions as labels")
+            if top == 1 < _top_level(found):
+                raise InputError(
+                    f"prediction {number} has levels above 1, unlike those before; give floats or bools"
+                )
+            top = max(top, _top_level(found))
+            waiting[example.name] = partial(_probability, found, f"prediction {number}", top)
+            yield example
+
+    take = waiting.pop if isinstance(predictions, Iterator) else waiting.__getitem__
+    return Predictor(lambda example: take(example.name)()), paired()
 
 
 def _images(given: Any) -> Iterable[Any]:

@@ -1,25 +1,65 @@
-"""A model against labelled examples. A model is any function from a photo to a probability map."""
+"""The one scoring loop: examples and a predictor to scores. `evaluate`, training and the yardstick use it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Example
-from crackkeras.inference.cores import Cores
+from crackkeras.inference.cores import Cores, core_count
 from crackkeras.media.photos import read_photo
 from crackkeras.scoring.counts import as_probability
-from crackkeras.scoring.scores import Protocol, Scores, score_image
+from crackkeras.scoring.scores import ImageScore, Protocol, Scores, score_image
 from crackkeras.scoring.sweep import Sweep, sweep
 from crackkeras.scoring.tolerance import TOLERANCE_PX
 
-Image = NDArray[np.uint8]
-# From uint8 (H, W, 3) RGB to (H, W) crack probabilities. It is called from one thread only.
-Predict = Callable[[Image], NDArray[Any]]
+Found = TypeVar("Found")
+Scored = TypeVar("Scored")
+# From uint8 (H, W, 3) RGB to (H, W) crack probabilities. It is called from the caller's thread only.
+Predict = Callable[[NDArray[np.uint8]], NDArray[Any]]
 
-# Enough to read and score while the model runs. Each thread has two images waiting for it.
-_THREADS = 2
+# Each thread holds one image's arrays, so their number bounds the memory.
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model, a folder of masks, or anything else that has an answer for each example.
+
+    Attributes:
+        predict: Gives `(H, W)` probabilities, or a bool mask.
+        threshold: The one to use if none is asked for.
+        about: What the scores say of it.
+        any_thread: Whether several threads may call `predict` at once.
+    """
+
+    predict: Callable[[Example], NDArray[Any]]
+    threshold: float = 0.5
+    about: dict[str, Any] = field(default_factory=dict)
+    any_thread: bool = True
+
+    def score(self, examples: Iterable[Example], protocol: Protocol) -> Scores:
+        def score(example: Example, found: NDArray[Any]) -> tuple[ImageScore, Sweep]:
+            return score_image(example.name, example.group, found, example.read_label(), protocol)
+
+        scored = score_each(examples, self.predict, score, any_thread=self.any_thread)
+        return replace(Scores.collect(scored, protocol), about=self.about)
+
+
+def score_each(
+    examples: Iterable[Example],
+    predict: Callable[[Example], Found],
+    score: Callable[[Example, Found], Scored],
+    *,
+    any_thread: bool = False,
+) -> Iterator[Scored]:
+    """Predict each example once and score it, in order and a few at a time. No image is kept."""
+    if any_thread:
+        return Cores(min(core_count(), _MOST_THREADS)).map(lambda e: score(e, predict(e)), examples)
+    # Two threads are enough to keep up with a model.
+    return Cores(2).map(lambda job: score(*job), ((example, predict(example)) for example in examples))
 
 
 def score_examples(
@@ -32,22 +72,15 @@ def score_examples(
 ) -> Scores:
     """Score a model at a threshold. `quick` leaves out tolerances, centrelines and other thresholds."""
     protocol = Protocol(threshold, tolerance_px, quick)
-    jobs = ((e.name, e.group, found, labels) for e, found, labels in _predicted(predict, examples))
-    return Scores.collect(Cores(_THREADS).map(lambda job: score_image(*job, protocol), jobs), protocol)
+    return Predictor(on_photos(predict), any_thread=False).score(examples, protocol)
 
 
 def sweep_examples(predict: Predict, examples: Iterable[Example]) -> Sweep:
     """Only the pooled counts, at every threshold: see `.best_threshold` and `.at(threshold)`. Sweeps add."""
-    return sum(Cores(_THREADS).map(lambda job: sweep(*job[1:]), _predicted(predict, examples)), Sweep())
+    return sum(
+        score_each(examples, on_photos(predict), lambda e, found: sweep(found, e.read_label())), Sweep()
+    )
 
 
-def read_examples(examples: Iterable[Example]) -> Iterator[tuple[Example, Image, Image]]:
-    """Each example with its photo and its labels, read a few ahead."""
-    return Cores(_THREADS).map(lambda e: (e, read_photo(e.photo), e.read_label()), examples)
-
-
-def _predicted(
-    predict: Predict, examples: Iterable[Example]
-) -> Iterator[tuple[Example, NDArray[Any], Image]]:
-    for example, photo, labels in read_examples(examples):
-        yield example, as_probability(predict(photo), f"the prediction for {example.name}"), labels
+def on_photos(predict: Predict) -> Callable[[Example], NDArray[np.float32]]:
+    return lambda e: as_probability(predict(read_photo(e.photo)), f"the prediction for {e.name}")

@@ -1,6 +1,6 @@
 """The worst cases of a set, with what was missed and what was invented."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import cv2
@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from crackkeras.evaluation.cases import Case
+from crackkeras.data.dataset import Example
+from crackkeras.evaluation.truth import LabelOnly
 from crackkeras.media.photos import read_photo
 from crackkeras.scoring.counts import CRACK, SOUND, Counts
 from crackkeras.scoring.scores import ImageScore, Scores
@@ -37,10 +38,12 @@ def worst(scores: Scores) -> dict[str, list[ImageScore]]:
     return rows
 
 
-def plot_gallery(scores: Scores, cases: Mapping[str, Case]) -> Figure:
+def plot_gallery(
+    scores: Scores, examples: Iterable[Example], predict: Callable[[Example], NDArray[Any]]
+) -> Figure:
     """Draw the worst images, each under its photo where there is one. Only these are read again."""
-    rows = worst(scores)
-    panels = 2 if any(cases[image.name].label.photo for row in rows.values() for image in row) else 1
+    rows, named = worst(scores), {example.name: example for example in examples}
+    panels = 1 if any(isinstance(example, LabelOnly) for example in named.values()) else 2
     figure = Figure(figsize=(3.6 * _ACROSS, 0.7 + len(rows) * (0.8 + 2.9 * panels)), layout="constrained")
     if not rows:
         figure.suptitle("No image has a wrong pixel")
@@ -53,7 +56,8 @@ def plot_gallery(scores: Scores, cases: Mapping[str, Case]) -> Figure:
         for axes in grid.flat:
             axes.set_axis_off()
         for column, image in zip(grid.T, images, strict=False):
-            _draw(list(column), image, cases[image.name], scores)
+            example = named[image.name]
+            _draw(list(column), example, scores.protocol.crack(predict(example)), image.counts)
     keys = [Patch(fc=np.divide(colour, 255), ec="0.2", label=name) for name, colour in COLOURS.items()]
     figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False, fontsize=13)
     return figure
@@ -74,17 +78,15 @@ def paint_errors(
     return picture
 
 
-def _draw(column: list[Axes], image: ImageScore, case: Case, scores: Scores) -> None:
-    photo = read_photo(case.label.photo) if case.label.photo else None
-    crack = scores.protocol.crack(case.predict())
+def _draw(column: list[Axes], example: Example, crack: NDArray[np.bool_], counts: Counts) -> None:
+    photo = None if isinstance(example, LabelOnly) else read_photo(example.photo)
     if photo is not None:
         column[0].imshow(_shrunk(photo))
         column[0].set_anchor("S")
-    column[-1].imshow(paint_errors(crack, case.label.read(), photo))
+    column[-1].imshow(paint_errors(crack, example.read_label(), photo))
     column[-1].set_anchor("N")
-    name = image.name if len(image.name) <= 42 else case.label.path.name
+    name = example.name if len(example.name) <= 42 else example.photo.name
     name = name if len(name) <= 42 else f"{name[:20]}…{name[-21:]}"
-    counts = image.counts
     verdict = f"F1 {counts.f1:.2f}, {counts.fn:,} px missed" if counts.labelled else "crack-free"
     column[0].set_title(f"{name}\n{verdict}, {counts.fp:,} px false", size=9, parse_math=False)
 

@@ -1,32 +1,25 @@
 """What `evaluate` and `yardstick` write with `--out`."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from crackkeras.errors import InputError
-from crackkeras.evaluation.cases import Case
 from crackkeras.evaluation.curves import plot_curves
-from crackkeras.evaluation.gallery import plot_gallery
+from crackkeras.evaluation.evaluate import Evaluation
 from crackkeras.media.files import replacing
 from crackkeras.reporting.tables import open_table
 from crackkeras.scoring.counts import POOLED, known
 from crackkeras.scoring.scores import Scores
 
 
-def write_outputs(
-    out: Path, report: dict[str, Any], models: Mapping[str, Scores], cases: Iterable[Case]
-) -> None:
-    """Write the report, each image's scores, every model's curves, and the first one's worst `cases`."""
-    figures = {
-        "curves.png": plot_curves(models),
-        "worst.png": plot_gallery(next(iter(models.values())), {case.name: case for case in cases}),
-    }
+def write_evaluation(out: Path, evaluation: Evaluation) -> None:
+    """Write the scores of the set and of each image, every contender's curves, and the first one's worst."""
+    figures = {"curves.png": plot_curves(evaluation.scores), "worst.png": evaluation.plot_worst()}
     try:
         with replacing(out / "scores.json") as partial:
-            partial.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
-        _write_images(out / "scores.csv", models)
+            partial.write_text(json.dumps(evaluation.to_json(), indent=2) + "\n", encoding="utf-8")
+        _write_images(out / "scores.csv", evaluation.scores)
         for name, figure in figures.items():
             with replacing(out / name) as partial:
                 figure.savefig(partial, format="png", dpi=120)

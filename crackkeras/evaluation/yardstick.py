@@ -1,24 +1,26 @@
 """How a model does on what it has never seen: other sources, crack-free look-alikes, and poorer pictures."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import cv2
+import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Dataset, Example, evenly
 from crackkeras.data.labels.pairing import grouped
 from crackkeras.errors import InputError
-from crackkeras.evaluation.examples import Image, Predict, read_examples
+from crackkeras.evaluation.examples import Predict, on_photos, score_each
 from crackkeras.inference.card import Card
-from crackkeras.scoring.counts import Counts, as_probability, count, known
+from crackkeras.scoring.counts import Counts, count, known
 from crackkeras.scoring.intervals import METHOD, intervals
 from crackkeras.scoring.scores import ALARM_PX, FORMAT, Protocol, false_alarms
 from crackkeras.scoring.tolerance import Matches, match
 
 LEFT_OUT = ("volker", "sylvie", "eugen")
 CRACK_FREE = "noncrack"
+Image = NDArray[np.uint8]
 
 
 def resized(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
@@ -60,14 +62,16 @@ def yardstick(
         raise InputError(f"there is no condition {unknown[0]!r}; choose from {', '.join(CONDITIONS)}")
 
     def measured(examples: Iterable[Example], measure: Callable[..., Any]) -> dict[str, list[Any]]:
-        results = defaultdict(list)
-        for example, photo, labels in read_examples(examples):
-            for name in dict.fromkeys(conditions):
-                seen = predict(CONDITIONS[name](photo))
-                probability = as_probability(seen, f"the prediction for {example.name}")
-                crack = protocol.crack(resized(probability, *labels.shape))
-                results[name].append((example, measure(crack, labels)))
-        return results
+        def score(example: Example, probability: NDArray[Any]) -> tuple[Example, Any]:
+            labels = example.read_label()
+            return example, measure(protocol.crack(resized(probability, *labels.shape)), labels)
+
+        def under(name: str) -> list[Any]:
+            altered = on_photos(lambda photo: predict(CONDITIONS[name](photo)))
+            return list(score_each(with_bar(examples, name), altered, score))
+
+        examples = list(examples)
+        return {name: under(name) for name in conditions}
 
     matches, counts = measured(left_out, match), measured(crack_free, count)
     return {

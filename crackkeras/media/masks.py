@@ -2,8 +2,8 @@
 
 import re
 import struct
-import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +12,20 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import Image
 
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import Bitmap, check_size, decode
 from crackkeras.media.files import PHOTO_SUFFIXES, replacing
-from crackkeras.media.shades import CLASS_NUMBERS, NOISE, Shade, find_shades
+from crackkeras.media.mask_classes import BLACK, WHITE, are_specks, in_words, is_crack_name, is_stroke, named
+from crackkeras.media.photos import to_rgb
+from crackkeras.media.shades import CLASS_NUMBERS, NOISE, Colour, Shade, Shading, find_shades
 
 VOID = 255
 MASK_SUFFIXES = PHOTO_SUFFIXES | {".mat", ".npy"}
+SAMPLE = 100  # Masks read to learn how a set marks cracks. `data check` reads them all.
 
+_ASK = "say which is crack with --crack-label"
 _VOC_VOID = (224, 224, 192)
 # Our own masks say how to read them, so that one that is mostly crack is not taken for black on white.
 _NOTE = b"tEXtcrackkeras\0white is crack"
@@ -42,36 +46,148 @@ class Mask:
         rule: How the file was understood, in words.
         cracks: The classes of the file that were taken for crack.
         blended: Whether their colours are estimates, as in a JPEG.
+        ground: The colour that was taken for sound, unless a `crack_label` left no need to know.
     """
 
     labels: NDArray[np.uint8]
     rule: str
     cracks: tuple[Shade, ...] = ()
     blended: bool = False
+    ground: Colour | None = None
 
 
-def read_mask(path: Path, *, crack_label: str | int | None = None) -> Mask:
-    """Read a mask, however it marks cracks.
+def read_mask(path: str | Path, *, crack_label: str | int | None = None) -> Mask:
+    """Read one mask, however it marks cracks. For those of a set, use `MaskReader.for_set`.
 
     The ground is black if that covers a quarter of the mask, and else the commonest class. The one other
-    class is crack. Beside class numbers, 255 is void. A mask of one colour has no crack.
+    class is crack. Beside class numbers, 255 is void.
 
     Args:
         crack_label: Which of several classes is crack: a grey level or palette index (`2`), a colour
-            (`red`, `#800000`, `128,0,0`), or several with commas between them.
+            (`red`, `#800000`, `128,0,0`), several with commas between them, or all above a level (`>127`).
 
     Raises:
-        InputError: The file is unreadable, is a photo, or holds several classes and none was chosen.
+        InputError: The file is unreadable or a photo, or leaves open which of its classes is crack.
     """
-    picture = _read_array(path) if path.suffix.lower() in (".mat", ".npy") else decode(path)
-    label = None if crack_label is None or is_crack_name(str(crack_label)) else str(crack_label)
-    try:
-        mask = _read_own(picture) if _is_own(path, picture) else _interpret(picture, label)
-    except InputError as error:
-        raise type(error)(f"{path} {error}") from None
-    if picture.pixels.dtype.kind in "if":
-        mask.labels[~(picture.pixels[..., 0] >= 0)] = VOID
-    return mask
+    return MaskReader.for_set([], crack_label).read(Path(path))
+
+
+@dataclass(frozen=True)
+class MaskReader:
+    """How the masks of one set mark cracks. One mask alone can mislead: all white may be all crack, or none.
+
+    Attributes:
+        crack_label: As for `read_mask`. With it, the other attributes are not needed.
+        ground, paint: The usual colours of sound and of crack. They decide where a mask's own shapes do not.
+        strict: Whether they decide always, as one program wrote all the masks.
+    """
+
+    crack_label: str | None = None
+    ground: Colour | None = None
+    paint: Colour | None = None
+    strict: bool = False
+
+    @classmethod
+    def for_set(
+        cls, files: Sequence[Path], crack_label: str | int | None = None, *, mixed: bool = False
+    ) -> "MaskReader":
+        """Learn from a sample of the files. Unless they may be `mixed`, they must all hold one class."""
+        if crack_label is not None and not is_crack_name(str(crack_label)):
+            return cls(str(crack_label))
+        votes: Counter[tuple[Colour | None, Colour]] = Counter()
+        classes: dict[Colour, tuple[Shade, Path]] = {}
+        has_void = False
+        for path in files[:: 1 + len(files) // SAMPLE]:
+            try:
+                mask = cls().read(path)
+            except InputError as error:
+                if isinstance(error, SeveralClassesError) and not mixed:
+                    raise
+                continue  # Whoever reads that file later names its fault.
+            has_void |= bool((mask.labels == VOID).any())
+            for shade in mask.cracks:
+                votes[mask.ground, shade.colour] += 1
+                if not (mixed or mask.blended or shade.colour == BLACK or min(shade.colour) >= 255 - NOISE):
+                    classes[shade.colour] = shade, path
+        if len(classes) > 1:
+            listed = ", ".join(f"{shade} in {path}" for shade, path in classes.values())
+            raise SeveralClassesError(f"the masks hold several classes: {listed}; {_ASK}")
+        # Where 255 is void, a mask with no crack would pass for a 0/255 one.
+        label = next((str(shade) for shade, _ in classes.values() if has_void), None)
+        return cls(label, *max(votes, key=votes.__getitem__, default=()))
+
+    def read(self, path: Path) -> Mask:
+        """Raises `InputError`, as `read_mask` does."""
+        picture = decode_mask(path)
+        try:
+            mask = _read_own(picture) if _is_own(path, picture) else self.interpret(picture)
+        except InputError as error:
+            raise type(error)(f"{path} {error}") from None
+        if picture.pixels.dtype.kind in "if":
+            mask.labels[~(picture.pixels[..., 0] >= 0)] = VOID
+        return mask
+
+    def interpret(self, picture: Bitmap) -> Mask:
+        label = self.crack_label
+        if label and (level := re.fullmatch(r"\s*>\s*(\d+)\s*", label)):
+            crack = np.asarray((to_rgb(picture) > int(level[1])).any(axis=2))
+            paints = (Shade(None, WHITE, float(crack.mean())),) * bool(crack.any())
+            return Mask(crack.view(np.uint8), f"over {level[1]} is crack", paints)
+        if picture.format == "MAT" and picture.pixels.min() == 1:
+            label = label or "2"  # CrackForest numbers regions from 1; those past 2 are islands of pavement.
+        shading = find_shades(picture)
+        present = [shade for shade in shading.shades if shade.share]
+        chosen = [] if label is None else named(present, label, NOISE * shading.blended)
+        numbered = label.strip().isdigit() and int(label) < CLASS_NUMBERS if label else _has_numbers(present)
+        void = [
+            shade
+            for shade in present
+            if shade not in chosen and (shade.colour == _VOC_VOID or (shade.number == VOID and numbered))
+        ]
+        others, ground = [shade for shade in present if shade not in void], None
+        is_clear = len(present) == 1 and picture.alpha is not None and not picture.alpha.any()
+        if label is None and others and not is_clear:
+            chosen = self._paint(others, shading)
+            ground = next((shade.colour for shade in others if shade not in chosen), self.ground)
+        labels = shading.paint([1 if shade in chosen else VOID * (shade in void) for shade in shading.shades])
+        if label is None and void and are_specks(labels == 1):  # Perhaps noise around a white crack.
+            raise _several(present)
+        words = [f"{' and '.join(map(in_words, chosen))} is crack" if chosen else "no crack"]
+        words += [f"{shade} is void" for shade in void]
+        words += ["soft edges are cut halfway"] * (shading.blended and bool(chosen))
+        return Mask(labels, ", ".join(words), tuple(chosen), shading.blended, ground)
+
+    def _paint(self, shades: Sequence[Shade], shading: Shading) -> list[Shade]:
+        """The class that is crack, if there is one, of one or two."""
+        if len(shades) > 2:
+            raise _several(shades)
+        total = sum(shade.share for shade in shades)
+        ground, *paints = sorted(
+            shades, key=lambda s: -s.share - (s.colour == BLACK and s.share >= total / 4)
+        )
+
+        def is_like(shade: Shade, colour: Colour | None) -> bool:
+            slack = NOISE * shading.blended
+            return colour is not None and bool(np.abs(np.subtract(shade.colour, colour)).max() <= slack)
+
+        if is_like(ground, self.ground):
+            return paints
+        if not paints:
+            if self.strict or (is_like(ground, self.paint) and ground.colour != BLACK):
+                return [ground]
+            if ground.colour == BLACK and self.paint != BLACK:
+                return []
+            raise InputError(f"is all {in_words(ground)}, which may be all crack or none; {_ASK}")
+        is_usual_ground = is_like(paints[0], self.ground)
+        if is_usual_ground and self.strict:
+            return [ground]
+        if not (is_usual_ground or paints[0].colour == BLACK):
+            return paints
+        if is_stroke(shading.paint([shade in paints for shade in shading.shades]).view(bool)):
+            return paints
+        if is_usual_ground:
+            return [ground]
+        raise InputError(f"is mostly {in_words(ground)}, and its black is not shaped like a crack; {_ASK}")
 
 
 def write_mask(path: Path, crack: NDArray[Any], *, void: NDArray[np.bool_] | None = None) -> None:
@@ -88,9 +204,36 @@ def write_mask(path: Path, crack: NDArray[Any], *, void: NDArray[np.bool_] | Non
         partial.write_bytes(data[:_PNG_HEADER_BYTES] + _NOTE_CHUNK + data[_PNG_HEADER_BYTES:])
 
 
-def is_crack_name(name: str) -> bool:
-    """Whether a class is simply called crack, as `Cracks` and `crack_2` are."""
-    return re.sub(r"[\W\d_]", "", unicodedata.normalize("NFKC", name).casefold()) in ("crack", "cracks")
+def decode_mask(path: Path) -> Bitmap:
+    """A picture's samples, or those of NumPy's files, or of MATLAB's as CrackForest has them."""
+    if path.suffix.lower() not in (".mat", ".npy"):
+        return decode(path)
+    try:
+        if path.suffix.lower() == ".npy":
+            array = np.load(path, mmap_mode="r")
+        else:
+            from scipy.io import loadmat
+
+            variables = loadmat(path, simplify_cells=True)
+            (array,) = (value for name, value in variables.items() if not name.startswith("__"))
+            array = array["Segmentation"] if isinstance(array, dict) else array
+    except Exception as error:  # Both libraries report damage with many kinds of exception.
+        raise InputError(f"{path} is not one two-dimensional array ({error}); save it as PNG") from error
+    array = crack_channel(array, str(path))
+    check_size(path, *array.shape)
+    return Bitmap(np.array(array)[..., None], path.suffix[1:].upper())
+
+
+def crack_channel(values: Any, name: str) -> NDArray[Any]:
+    """One image's `(H, W)` values, out of a batch of one, one channel, or the two of a softmax."""
+    array = given = np.asarray(values)
+    if array.ndim > 2:
+        array = np.squeeze(array)
+    if array.ndim == 3 and min(array.shape) == 2:
+        array = array[..., 1] if array.shape[2] == 2 else array[1]
+    if array.ndim != 2 or not array.size or array.dtype.kind not in "buif":
+        raise InputError(f"{name} is {given.dtype} of shape {given.shape}; give numbers of shape (H, W)")
+    return array
 
 
 def _is_own(path: Path, picture: Bitmap) -> bool:
@@ -109,50 +252,7 @@ def _read_own(picture: Bitmap) -> Mask:
     if picture.alpha is not None:
         labels[picture.alpha == 0] = VOID
     rule = "white is crack" if picture.alpha is None else "white is crack, clear is void"
-    return Mask(labels, rule, (Shade(255, (255, 255, 255), share),) if share else ())
-
-
-def _read_array(path: Path) -> Bitmap:
-    """NumPy's files, and MATLAB's as CrackForest has them."""
-    try:
-        if path.suffix.lower() == ".npy":
-            array = np.load(path, mmap_mode="r")
-        else:
-            from scipy.io import loadmat
-
-            variables = loadmat(path, simplify_cells=True)
-            (array,) = (value for name, value in variables.items() if not name.startswith("__"))
-            array = array["Segmentation"] if isinstance(array, dict) else array
-        height, width = array.shape if array.ndim == 2 else array.squeeze().shape
-        if array.dtype.kind not in "buif":
-            raise TypeError(f"it holds {array.dtype}")
-    except Exception as error:  # Both libraries report damage with many kinds of exception.
-        raise InputError(f"{path} is not one two-dimensional array ({error}); save it as PNG") from error
-    check_size(path, height, width)
-    return Bitmap(np.array(array).reshape(height, width, 1), path.suffix[1:].upper())
-
-
-def _interpret(picture: Bitmap, label: str | None) -> Mask:
-    if picture.format == "MAT" and picture.pixels.min() == 1:
-        label = label or "2"  # CrackForest numbers regions from 1; those past 2 are islands of pavement.
-    shading = find_shades(picture)
-    present = [shade for shade in shading.shades if shade.share]
-    chosen = [] if label is None else _named(present, label, NOISE * shading.blended)
-    numbered = label.strip().isdigit() and int(label) < CLASS_NUMBERS if label else _has_numbers(present)
-    void = [
-        shade
-        for shade in present
-        if shade not in chosen and (shade.colour == _VOC_VOID or (shade.number == VOID and numbered))
-    ]
-    if label is None:
-        chosen = _only_paint([shade for shade in present if shade not in void])
-    labels = shading.paint([1 if shade in chosen else VOID * (shade in void) for shade in shading.shades])
-    if label is None and void and _are_specks(labels == 1):  # Perhaps noise around a white crack.
-        raise _several(present)
-    words = [f"{' and '.join(map(_in_words, chosen))} is crack" if chosen else "no crack"]
-    words += [f"{shade} is void" for shade in void]
-    words += ["soft edges are cut halfway"] * (shading.blended and bool(chosen))
-    return Mask(labels, ", ".join(words), tuple(chosen), shading.blended)
+    return Mask(labels, rule, (Shade(255, WHITE, share),) if share else (), ground=BLACK)
 
 
 def _has_numbers(shades: Sequence[Shade]) -> bool:
@@ -160,65 +260,6 @@ def _has_numbers(shades: Sequence[Shade]) -> bool:
     return any(others) and all(number is not None and number < CLASS_NUMBERS for number in others)
 
 
-def _only_paint(shades: Sequence[Shade]) -> list[Shade]:
-    total = sum(shade.share for shade in shades)
-    ground = max(
-        shades,
-        key=lambda shade: shade.share + (not any(shade.colour) and shade.share >= total / 4),
-        default=None,
-    )
-    paints = [shade for shade in shades if shade is not ground]
-    if len(paints) > 1:
-        raise _several(shades)
-    return paints
-
-
 def _several(shades: Sequence[Shade]) -> SeveralClassesError:
     listed = ", ".join(f"{shade} ({shade.share:.1%})" for shade in shades)
-    return SeveralClassesError(f"holds several classes: {listed}; say which is crack with --crack-label")
-
-
-def _are_specks(crack: NDArray[np.bool_]) -> bool:
-    pieces = cv2.connectedComponents(crack.view(np.uint8))[0] - 1
-    return pieces > 4 and bool(np.count_nonzero(crack) < 3 * pieces)
-
-
-def _named(shades: Sequence[Shade], label: str, slack: int) -> list[Shade]:
-    """The classes that a `crack_label` picks, within `slack` levels. A mask may have none of them."""
-    if re.fullmatch(r"\s*\d+\s*,\s*\d+\s*,\s*\d+\s*", label) and any(s.number is None for s in shades):
-        return _coloured(shades, f"rgb({label})", slack)
-    chosen = []
-    for name in map(str.strip, label.split(",")):
-        if not name.isdigit():
-            chosen += _coloured(shades, name, slack)
-        elif exact := [shade for shade in shades if shade.number == int(name)]:
-            chosen += exact
-        elif int(name) >= CLASS_NUMBERS:
-            chosen += [
-                shade for shade in shades if max(abs(c - int(name)) for c in shade.colour) <= slack / 4
-            ]
-    return chosen
-
-
-def _coloured(shades: Sequence[Shade], name: str, slack: int) -> list[Shade]:
-    try:
-        wanted = np.array(ImageColor.getrgb(name)[:3])
-    except ValueError:
-        raise InputError(f"has no class called {name!r}; give --crack-label a number or a colour") from None
-    found = [
-        shade for shade in shades if np.abs(shade.colour - wanted).max() <= max(slack, NOISE * name.isalpha())
-    ]
-    if not found and name.isalpha() and np.ptp(wanted):  # Labelling tools show "red" as maroon.
-        found = [s for s in shades if np.abs(_hue(np.array(s.colour)) - _hue(wanted)).max() < 0.25]
-    return found
-
-
-def _hue(colour: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(colour / max(colour.max(), 1))
-
-
-def _in_words(shade: Shade) -> str:
-    names = {(0, 0, 0): "black", (255, 255, 255): "white"}
-    if shade.colour in names and (shade.number in (0, 255) or any(shade.colour)):
-        return names[shade.colour]
-    return f"colour {shade}" if shade.number is None else f"value {shade}"
+    return SeveralClassesError(f"holds several classes: {listed}; {_ASK}")

@@ -17,7 +17,7 @@ SOUND, CRACK = 0, 1
 POOLED = ("precision", "recall", "f1", "iou", "miou")
 
 
-class Tally:
+class Summable:
     """A dataclass whose fields add one by one."""
 
     def __add__(self, other: Self) -> Self:
@@ -25,7 +25,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Counts(Tally):
+class Counts(Summable):
     """Crack pixels found (`tp`), invented (`fp`) and missed (`fn`), and sound pixels left alone (`tn`)."""
 
     tp: int = 0

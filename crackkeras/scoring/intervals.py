@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.scoring.counts import Tally, known
+from crackkeras.scoring.counts import Summable, known
 
 RESAMPLES = 2000
 # Below this, a bootstrap's interval is far narrower than the truth, and no swap test can reach p < 0.05.
@@ -21,7 +21,9 @@ METHOD = f"95% percentile bootstrap over source photos, {RESAMPLES} resamples"
 Interval = list[float] | None
 
 
-def intervals(tallies: Sequence[Tally], groups: Sequence[str], names: Sequence[str]) -> dict[str, Interval]:
+def intervals(
+    tallies: Sequence[Summable], groups: Sequence[str], names: Sequence[str]
+) -> dict[str, Interval]:
     """The 95% interval of each named score of the tallies' sum. `groups` gives each one's source photo."""
     kind = type(tallies[0])
     drawn = [kind(*total[0]) for total in _resampled(_by_photo(groups, tallies))]
@@ -29,7 +31,7 @@ def intervals(tallies: Sequence[Tally], groups: Sequence[str], names: Sequence[s
 
 
 def paired(
-    first: Sequence[Tally], second: Sequence[Tally], groups: Sequence[str], name: str
+    first: Sequence[Summable], second: Sequence[Summable], groups: Sequence[str], name: str
 ) -> dict[str, Any]:
     """Compare one score of two models' tallies for the same images.
 
@@ -60,7 +62,7 @@ def paired(
     }
 
 
-def _by_photo(groups: Sequence[str], *models: Sequence[Tally]) -> NDArray[np.int64]:
+def _by_photo(groups: Sequence[str], *models: Sequence[Summable]) -> NDArray[np.int64]:
     """`(photos, models, fields)` sums, sorted by value so that names and order cannot change a draw."""
     photos: dict[str, Any] = defaultdict(int)
     for group, *tallies in zip(groups, *models, strict=True):

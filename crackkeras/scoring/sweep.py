@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.scoring.counts import CRACK, SOUND, Counts, Tally, check_shapes
+from crackkeras.scoring.counts import CRACK, SOUND, Counts, Summable, check_shapes
 
 # Thresholds are 0, 0.001, ..., 1: fine enough to keep all 256 levels of an 8-bit map apart.
 STEPS = 1000
@@ -18,7 +18,7 @@ _PIECE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep(Tally):
+class Sweep(Summable):
     """`histogram[label, k]` counts the sound (0) or crack (1) pixels of probability k/1000 to (k+1)/1000."""
 
     histogram: NDArray[np.int64] = field(default_factory=lambda: np.zeros((2, STEPS + 1), np.int64))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.scoring.counts import CRACK, Tally, check_shapes, pixels, share
+from crackkeras.scoring.counts import CRACK, Summable, check_shapes, pixels, share
 from crackkeras.scoring.thinning import thin
 
 TOLERANCE_PX = 4
@@ -15,7 +15,7 @@ MAX_TOLERANCE_PX = 50
 
 
 @dataclass(frozen=True)
-class Matches(Tally):
+class Matches(Summable):
     """Predicted and labelled pixels, and how many of each lie within the tolerance of the other kind."""
 
     predicted: int = 0

@@ -85,11 +85,11 @@ def _from_folder(folder: Path, offered: list[Path] | None, crack_label: str | No
     files = find_files(folder, skip=is_output)
     outside = [photo for photo in offered or () if not photo.is_relative_to(folder)]
     # Photos outside keep their absolute paths, which joining them to the root leaves as they are.
-    listing = Listing(folder, [file.relative_to(folder) for file in files] + outside)
+    listing = Listing(folder, [file.relative_to(folder) for file in files] + outside, crack_label)
     formats = [find for find in FORMATS if find is not pictures.find or not outside]
     best = max((find(listing) for find in formats), key=lambda labelling: labelling.evidence)
     if best.evidence:
-        return list(_from_labelling(best, listing, crack_label))
+        return list(_from_labelling(best, listing))
     masks = (file for file in files if file.suffix.lower() in MASK_SUFFIXES)
     return [Labelled(mask, mask.relative_to(folder).as_posix()) for mask in masks]
 
@@ -97,13 +97,13 @@ def _from_folder(folder: Path, offered: list[Path] | None, crack_label: str | No
 def _from_labelme_file(file: Path, offered: list[Path], crack_label: str | None) -> list[Labelled]:
     beside = (path for path in file.parent.iterdir() if path.stem == file.stem and path != file)
     photos = [path for path in offered or beside if path.suffix.lower() in PHOTO_SUFFIXES]
-    listing = Listing(file.parent, [Path(file.name), *photos])
-    found = list(_from_labelling(replace(labelme.find(listing), unlabelled=[]), listing, crack_label))
+    listing = Listing(file.parent, [Path(file.name), *photos], crack_label)
+    found = list(_from_labelling(replace(labelme.find(listing), unlabelled=[]), listing))
     problem = f"{file} is not a LabelMe file; for other labels, give their folder"
     return found or [Labelled(file, file.name, problem=problem)]
 
 
-def _from_labelling(labelling: Labelling, listing: Listing, crack_label: str | None) -> Iterator[Labelled]:
+def _from_labelling(labelling: Labelling, listing: Listing) -> Iterator[Labelled]:
     """Each pair, and a failure for each photo or label that is left without the other."""
     root = listing.root
 
@@ -113,7 +113,7 @@ def _from_labelling(labelling: Labelling, listing: Listing, crack_label: str | N
             path = like.with_name(path.name)
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
 
-    paired = {pair.photo: pair for pair in labelling.pairs(crack_label)}
+    paired = {pair.photo: pair for pair in labelling.pairs()}
     for pair in paired.values():
         yield Labelled(pair.photo, name(pair.photo, pair.label), pair.photo, pair)
     for photo in labelling.unlabelled:
@@ -121,10 +121,8 @@ def _from_labelling(labelling: Labelling, listing: Listing, crack_label: str | N
             yield Labelled(
                 photo, name(photo), problem=f"{photo} has no label; add one, empty if it has no crack"
             )
-    faults = {
-        max((file for file in listing.files if line.startswith(str(root / file))), default=Path()): line
-        for line in labelling.problems + labelling.notes
-    }
+    found = labelling.problems + labelling.notes
+    faults = {p.path.relative_to(root) if p.path.is_relative_to(root) else p.path: str(p) for p in found}
     # A damaged label fails its photo, so that an earlier result for that photo does not stand.
     spare = [photo for photo in listing.pictures if root / photo not in paired and photo not in faults]
     photo_of = {file: photo for photo, files in pair_by_name(spare, list(faults)).items() for file in files}

@@ -56,8 +56,9 @@ def test_the_table_names_each_protocol(run, walls, dark_bundle):
 def test_a_comparison_gives_a_verdict_and_its_files(run, walls, dark_bundle, tmp_path):
     shifted, out = walls.parent / "[bold]shifted", tmp_path / "scores"
     status, printed, _ = run("evaluate", shifted, walls, "--against", dark_bundle, "--out", out)
-    assert status == 0 and str(shifted) in printed
-    assert f"{dark_bundle} has the higher F1, by more than noise" in printed
+    assert status == 0 and "[bold]shifted" in printed
+    assert "darkness has the higher F1, by more than noise" in printed
+    assert not any(tmp_path.name in (out / name).read_text("utf-8") for name in ("scores.json", "scores.csv"))
     report = json.loads((out / "scores.json").read_bytes())
     assert report["comparison"]["scores"]["f1"]["difference"] == pytest.approx(
         4 / 7 - report["against"]["f1"]

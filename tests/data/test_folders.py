@@ -128,12 +128,8 @@ def test_bad_files_are_named(lay_out, write_files, textured):
         read_folder(folder)
     write_files({"images/new.jpg": textured(5), "masks/old.png": band(0), "images/wall_10.jpg": b""})
     inventory = take_inventory(folder)
-    assert [Path(line.split()[0]).name for line in inventory.problems] == [
-        "new.jpg",
-        "wall_1.png",
-        "wall_10.jpg",
-    ]
-    assert inventory.notes == [f"{folder / 'masks/old.png'} has no photo"]
+    assert [problem.path.name for problem in inventory.problems] == ["new.jpg", "wall_1.jpg", "wall_10.jpg"]
+    assert [note.path for note in inventory.notes] == [folder / "masks/old.png"]
 
 
 def test_photos_alone_are_not_a_labelled_folder(write_files, textured):

@@ -6,7 +6,8 @@ import pytest
 
 from crackkeras.data.audit.leaks import find_matches, look_of
 from crackkeras.data.labels.folders import read_folder
-from crackkeras.data.sets.splits import ensure_splits, write_record
+from crackkeras.data.labels.split_record import write_record
+from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
 
 

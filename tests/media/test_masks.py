@@ -92,7 +92,7 @@ def test_soft_edges_are_cut_halfway(write_files, ink):
     "pixels",
     [
         paint(0, 0),
-        paint(255, 255),
+        paint((255, 255, 255, 0), (255, 255, 255, 0)),
         paint((0, 0, 0, 0), (0, 0, 0, 0)),
         np.random.default_rng(0).integers(0, 4, (96, 128), np.uint8),
     ],

@@ -15,7 +15,7 @@ from crackkeras.bars import with_bar
 from crackkeras.data.audit.leaks import WORKERS, Look, find_matches, look_of
 from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.data.labels.folders import read_pair, take_inventory
-from crackkeras.data.labels.pairing import Pair, grouped
+from crackkeras.data.labels.pairing import Pair, Problem, grouped
 from crackkeras.errors import InputError
 from crackkeras.media.masks import VOID, Mask
 from crackkeras.media.photos import read_photo
@@ -62,16 +62,17 @@ class Audit:
     format: str
     rules: dict[str, int]
     splits: dict[str, SplitFacts]
-    problems: list[str]
-    notes: list[str]
+    problems: list[Problem]
+    notes: list[Problem]
     empty_masks: list[str]
     leaks: list[Leak]
     checked: list[Checked]
 
     def to_json(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("rules", "problems", "notes", "empty_masks")}
+        plain = {name: list(map(str, getattr(self, name))) for name in ("problems", "notes", "empty_masks")}
         splits = {name: asdict(facts) for name, facts in self.splits.items()}
-        return {"labels": self.format, "splits": splits, **plain, "leaks": list(map(asdict, self.leaks))}
+        leaks = list(map(asdict, self.leaks))
+        return {"labels": self.format, "splits": splits, "rules": self.rules, **plain, "leaks": leaks}
 
 
 def audit_folder(folder: Path, *, crack_label: str | None = None, against: Sequence[Dataset] = ()) -> Audit:
@@ -92,9 +93,11 @@ def audit_folder(folder: Path, *, crack_label: str | None = None, against: Seque
         outcomes = list(with_bar(pool.map(lambda job: _check(*job), jobs), "Reading", len(jobs)))
     read = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked = [one for one in read if one.split in SPLITS]
-    problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, str)]
+    problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, Problem)]
     if checked and not any(one.crack_px for one in checked):
-        problems.append(f"no label in {folder} marks a crack; check the masks and --crack-label")
+        problems.append(
+            Problem.of(folder, "has no label that marks a crack; check the masks and --crack-label")
+        )
     by_split = grouped(checked, lambda one: one.split)
     return Audit(
         inventory.format,
@@ -115,12 +118,12 @@ def mean_width_px(crack: NDArray[np.bool_]) -> float | None:
     return 2 * np.count_nonzero(crack) / outline if outline else None
 
 
-def _check(example: Example, split: str, pair: Pair | None) -> Checked | str:
+def _check(example: Example, split: str, pair: Pair | None) -> Checked | Problem:
     try:
         look = look_of(read_photo(example.photo))
         mask = read_pair(pair) if pair else Mask(example.read_label(), "")
     except InputError as error:
-        return str(error)
+        return Problem(example.photo, str(error))
     crack = mask.labels == 1
     labelled, cracked = int(np.count_nonzero(mask.labels != VOID)), int(np.count_nonzero(crack))
     return Checked(example, split, mask.rule, labelled, cracked, mean_width_px(crack), look)

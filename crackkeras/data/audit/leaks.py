@@ -44,7 +44,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Match:
+class SameSurface:
     """Two photos, by their places in a list, and how well their shared part correlates."""
 
     first: int
@@ -59,17 +59,18 @@ def looks_of(photos: Sequence[Path]) -> list[Look]:
         )
 
 
-def find_matches(looks: Sequence[Look], sides: Sequence[str]) -> list[Match]:
+def find_matches(looks: Sequence[Look], sides: Sequence[str]) -> list[SameSurface]:
     """The pairs that show the same surface, among photos on different `sides`, such as splits."""
     side_numbers = np.unique(sides, return_inverse=True)[1]
     # Exact copies are matched outright, as they may have too little texture for features.
     firsts: dict[bytes, int] = {}
     copies = {(firsts.setdefault(look.thumbnail.tobytes(), i), i) for i, look in enumerate(looks)}
-    matches = [Match(a, b, 1.0) for a, b in sorted(copies) if sides[a] != sides[b]]
+    matches = [SameSurface(a, b, 1.0) for a, b in sorted(copies) if sides[a] != sides[b]]
     with threadpool_limits(1, "blas"):  # The products are so small that threads only wait for each other.
         pairs = sorted(_candidate_pairs(looks, side_numbers) - copies)
         matches += [
-            Match(a, b, likeness(looks[a], looks[b])) for a, b in with_bar(pairs, "Comparing", len(pairs))
+            SameSurface(a, b, likeness(looks[a], looks[b]))
+            for a, b in with_bar(pairs, "Comparing", len(pairs))
         ]
     return [match for match in matches if match.correlation >= MIN_CORRELATION]
 

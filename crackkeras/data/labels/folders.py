@@ -21,13 +21,14 @@ from crackkeras.data.labels.naming import (
     unique_names,
     written_path,
 )
-from crackkeras.data.labels.pairing import Listing, Pair, grouped
+from crackkeras.data.labels.pairing import Listing, Pair, Problem, grouped
 from crackkeras.data.labels.shapes import reading
-from crackkeras.data.sets.splits import read_record, relative_name
+from crackkeras.data.labels.split_record import read_record, relative_name
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of, upright
 from crackkeras.media.files import find_files
-from crackkeras.media.masks import Mask, is_crack_name
+from crackkeras.media.mask_classes import is_crack_name
+from crackkeras.media.masks import Mask
 from crackkeras.media.photos import photo_size
 
 CONTACT_SHEET = "contact-sheet.png"
@@ -43,15 +44,15 @@ class Inventory:
 
     Attributes:
         pairs: By photo, for each example of `dataset`.
-        problems: One line for each file that makes the set unusable. Such files are not in `dataset`.
-        notes: One line for each file that is passed over.
+        problems: The files that make the set unusable. They are not in `dataset`.
+        notes: The files that are passed over.
     """
 
     format: str
     dataset: Dataset
     pairs: dict[Path, Pair]
-    problems: list[str]
-    notes: list[str]
+    problems: list[Problem]
+    notes: list[Problem]
 
 
 def read_folder(folder: Path, *, crack_label: str | None = None, unsplit: bool = False) -> Dataset:
@@ -72,33 +73,36 @@ def take_inventory(
 ) -> Inventory:
     """Read a folder as `read_folder` does. The faults of single files are listed, or raised if `strict`."""
     files = [file.relative_to(folder) for file in find_files(folder) if file.name != CONTACT_SHEET]
-    listing = Listing(folder, files)
+    listing = Listing(folder, files, crack_label)
     candidates = [find(listing) for find in FORMATS]
     found = max(candidates, key=lambda labelling: labelling.evidence)
     if not found.evidence:
         lines = [line for c in candidates for line in c.problems] + [n for c in candidates for n in c.notes]
-        raise InputError(_why_nothing(listing, lines))
+        raise InputError(_why_nothing(listing, list(map(str, lines))))
     listed = _listed_splits(listing)
     # Pascal VOC keeps every photo in one folder, and lists those that have masks.
     is_voc = bool(listed) and any("ImageSets" in file.parts for file in files)
     unlabelled = grouped(found.unlabelled, lambda photo: not is_voc or stem_of(photo) in listed)
     label = "mask" if found.format == "masks" else f"{found.format} label"
     problems = found.problems + [
-        f"{photo} has no {label}; add one, empty if there is no crack, or take the photo out"
+        Problem.of(photo, f"has no {label}; add one, empty if there is no crack, or take the photo out")
         for photo in unlabelled.get(True, [])
     ]
-    notes = found.notes + [f"{photo} is in no list and has no {label}" for photo in unlabelled.get(False, [])]
-    notes += [f"{c.format} labels are there too" for c in candidates if c.evidence and c is not found]
+    notes = found.notes + [
+        Problem.of(p, f"is in no list and has no {label}") for p in unlabelled.get(False, [])
+    ]
+    others = [c.format for c in candidates if c.evidence and c is not found]
+    notes += [Problem(folder, f"{name} labels are there too") for name in others]
     pairs = {}
-    for pair in sorted(found.pairs(crack_label), key=lambda pair: pair.photo):
+    for pair in sorted(found.pairs(), key=lambda pair: pair.photo):
         try:
             _turn_needed(pair, pair.size)
             pairs[pair.photo] = pair
         except InputError as error:
-            problems.append(str(error))
+            problems.append(Problem(pair.photo, str(error)))
     if strict and problems:
         more = f" (`crackkeras data check` lists {len(problems) - 1} more)" if problems[1:] else ""
-        raise InputError(problems[0] + more)
+        raise InputError(f"{problems[0]}{more}")
     is_chosen = crack_label is not None and not is_crack_name(crack_label) and found.format == "masks"
     if strict and is_chosen and not any(read_pair(pair).cracks for pair in pairs.values()):
         raise InputError(

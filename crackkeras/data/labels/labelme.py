@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from crackkeras.data.cache import cache_folder
 from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, written_path
-from crackkeras.data.labels.pairing import Labelling, Listing, pair_by_name
+from crackkeras.data.labels.pairing import Labelling, Listing, Problem, pair_by_name
 from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
@@ -30,7 +31,6 @@ from crackkeras.data.labels.shapes import (
     sketch,
     to_pairs,
 )
-from crackkeras.data.sets.download import cache_folder
 from crackkeras.errors import InputError
 from crackkeras.media.files import replacing
 from crackkeras.media.masks import VOID
@@ -54,23 +54,22 @@ def find(listing: Listing) -> Labelling:
                 found = by_name.get(file) or listing.photo_named(document.get("imagePath") or "", file)
                 photo = root / found if found else _photo_elsewhere(root / file, document)
                 if photo is None:
-                    notes.append(f"{root / file} has no photo")
+                    notes.append(Problem.of(root / file, "has no photo"))
                 elif photo in drawings:
-                    problems.append(
-                        f"{root / file} and {drawings[photo].file} both label {photo}; remove one"
-                    )
+                    words = f"and {drawings[photo].file} both label {photo}; remove one"
+                    problems.append(Problem.of(root / file, words))
                 else:
                     size = as_size(document.get("imageHeight"), document.get("imageWidth"))
                     drawings[photo] = Drawing(root / file, photo, list(map(_shape, document["shapes"])), size)
         except InputError as error:
             if file in by_name:
-                problems.append(str(error))
+                problems.append(Problem(root / file, str(error)))
     # A picture named after a labelled photo, and in its place, is a mask that was exported from it.
     seen = {
         (place_of(p), bare_stem(p)[0]) for p in photos if root / p in drawings or (problems and p in paired)
     }
     unlabelled = [root / p for p in photos if (place_of(p), bare_stem(p)[0]) not in seen]
-    pairs = partial(to_pairs, root, list(drawings.values()), ())
+    pairs = partial(to_pairs, listing, list(drawings.values()))
     return Labelling("LabelMe", len(drawings) + len(problems), pairs, unlabelled, problems, notes)
 
 

@@ -42,24 +42,39 @@ class Pair:
     split: str | None = None
 
 
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong with one file, or why it is passed over. `message` is a whole line, which names it."""
+
+    path: Path
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+    @classmethod
+    def of(cls, path: Path, words: str) -> "Problem":
+        return cls(path, f"{path} {words}")
+
+
 @dataclass
 class Labelling:
     """What one format makes of a folder.
 
     Attributes:
         evidence: How many photos have a label in this format.
-        pairs: Makes the pairs, given a `crack_label`. It is only called for the format that is chosen.
+        pairs: Makes the pairs. It is only called for the format that is chosen.
         unlabelled: Photos that should have a label and do not.
-        problems: Lines about files that make the set unusable.
-        notes: Lines about files that are passed over.
+        problems: Files that make the set unusable.
+        notes: Files that are passed over.
     """
 
     format: str
     evidence: int
-    pairs: Callable[[str | None], list[Pair]]
+    pairs: Callable[[], list[Pair]]
     unlabelled: list[Path] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -71,10 +86,11 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 @dataclass(frozen=True)
 class Listing:
-    """A folder and its files, as paths relative to it."""
+    """A folder and its files, as paths relative to it, and the class that its user says is crack."""
 
     root: Path
     files: Sequence[Path]
+    crack_label: str | None = None
 
     def ending(self, *suffixes: str) -> list[Path]:
         return [file for file in self.files if file.suffix.lower() in suffixes]

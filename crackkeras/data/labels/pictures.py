@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
-from crackkeras.data.labels.pairing import Labelling, Listing, Pair, grouped, pair_by_name
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem, grouped, pair_by_name
 from crackkeras.data.labels.shapes import class_values, is_background, reading
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import decode, upright_size
 from crackkeras.media.files import PHOTO_SUFFIXES
-from crackkeras.media.masks import MASK_SUFFIXES, VOID, Mask, SeveralClassesError, is_crack_name, read_mask
-from crackkeras.media.shades import NOISE, Colour, Shade, find_shades
+from crackkeras.media.mask_classes import is_crack_name
+from crackkeras.media.masks import MASK_SUFFIXES, Mask, MaskReader
+from crackkeras.media.shades import find_shades
 
-SAMPLE = 100  # Masks read to learn how a set marks cracks. `data check` reads them all.
 _JPEG = (".jpg", ".jpeg")
 _CLASS_LISTS = (
     "labelmap.txt",
@@ -35,35 +35,9 @@ def find(listing: Listing) -> Labelling:
     photos, masks = _photos_and_masks(listing)
     paired, root = pair_by_name(photos, masks), listing.root
     used = {mask for found in paired.values() for mask in found}
-    notes = [f"{root / mask} has no photo" for mask in masks if mask not in used]
+    notes = [Problem.of(root / mask, "has no photo") for mask in masks if mask not in used]
     unlabelled = [root / photo for photo in photos if photo not in paired]
     return Labelling("masks", len(paired), partial(_pairs, listing, paired), unlabelled, notes=notes)
-
-
-def shared_label(masks: Sequence[Path]) -> str | None:
-    """The `crack_label` that a set's masks need when one alone can mislead.
-
-    Raises `InputError` if they hold different classes. Where 255 is void, a mask with no crack would
-    pass for a 0/255 one.
-    """
-    paints: dict[Colour, tuple[Shade, Path]] = {}
-    has_void = False
-    for path in masks[:: 1 + len(masks) // SAMPLE]:
-        try:
-            mask = read_mask(path)
-        except SeveralClassesError:
-            raise
-        except InputError:
-            continue  # Whoever reads that file later names its fault.
-        has_void |= bool((mask.labels == VOID).any())
-        for shade in mask.cracks:
-            is_black_or_white = not any(shade.colour) or min(shade.colour) >= 255 - NOISE
-            if not (mask.blended or is_black_or_white):
-                paints[shade.colour] = shade, path
-    if len(paints) > 1:
-        listed = ", ".join(f"{shade} in {path}" for shade, path in paints.values())
-        raise InputError(f"the masks hold several classes: {listed}; say which is crack with --crack-label")
-    return next((str(shade) for shade, _ in paints.values() if has_void), None)
 
 
 def _photos_and_masks(listing: Listing) -> tuple[list[Path], list[Path]]:
@@ -114,17 +88,17 @@ def _looks_like_a_mask(path: Path) -> bool:
     return True
 
 
-def _pairs(listing: Listing, paired: dict[Path, list[Path]], crack_label: str | None) -> list[Pair]:
+def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
     root = listing.root
     by_class = {photo: grouped(masks, partial(_class_of, photo)) for photo, masks in paired.items()}
     names = {name for classes in by_class.values() for name in classes}
     has_rivals = any(map(is_crack_name, names)) and not any(map(is_background, names)) and len(names) > 1
     if has_rivals or any(len(classes) > 1 for classes in by_class.values()):
-        values = class_values(names, crack_label, root)
+        values = class_values(names, listing.crack_label, root)
         label = None
     else:
         values = dict.fromkeys(names, 1)
-        label = _label_from_class_list(listing, crack_label)
+        label = _label_from_class_list(listing)
     # Of one mask in several forms, the PNG is the surest.
     chosen = {
         photo: [
@@ -138,9 +112,9 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]], crack_label: str | 
         raise InputError(
             f"{root / lacking[0]} has masks, but none for the crack; add one, even if it is all black"
         )
-    label = label or shared_label([masks[0] for masks in chosen.values()])
+    reader = MaskReader.for_set([masks[0] for masks in chosen.values()], label)
     return [
-        Pair(root / photo, masks[0], partial(_read, masks, label), _size(masks[0]))
+        Pair(root / photo, masks[0], partial(_read, masks, reader), _size(masks[0]))
         for photo, masks in chosen.items()
     ]
 
@@ -151,8 +125,9 @@ def _class_of(photo: Path, mask: Path) -> str:
     return " ".join(word for word in (*place_of(mask), *words_of(bare_stem(mask)[0])) if word not in own)
 
 
-def _label_from_class_list(listing: Listing, crack_label: str | None) -> str | None:
+def _label_from_class_list(listing: Listing) -> str | None:
     """The numbers and colours of the crack's classes, if the set names its classes."""
+    crack_label = listing.crack_label
     files = [listing.root / file for file in listing.files if file.name.lower() in _CLASS_LISTS]
     if not files or len({file.read_bytes() for file in files}) > 1:
         return crack_label
@@ -194,8 +169,8 @@ def _size(mask: Path) -> tuple[int, int] | None:
     return None
 
 
-def _read(masks: Sequence[Path], crack_label: str | None, _: tuple[int, int]) -> Mask:
-    first, *others = (read_mask(mask, crack_label=crack_label) for mask in masks)
+def _read(masks: Sequence[Path], reader: MaskReader, _: tuple[int, int]) -> Mask:
+    first, *others = map(reader.read, masks)
     for path, other in zip(masks[1:], others, strict=True):
         if other.labels.shape != first.labels.shape:
             raise InputError(f"{path} and {masks[0]} differ in size; export them again")

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from crackkeras.data.labels.naming import folded
-from crackkeras.data.labels.pairing import Labelling, Listing, Pair
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem
 from crackkeras.errors import InputError
 from crackkeras.media.files import check_label_size
-from crackkeras.media.masks import VOID, Mask, is_crack_name
+from crackkeras.media.mask_classes import is_crack_name
+from crackkeras.media.masks import VOID, Mask
 
 LINE_WIDTH_PX = 10  # No format stores a line's width. This is what LabelMe's own export draws.
 MAX_COORDINATE = 100_000
@@ -145,38 +146,29 @@ def from_indexes(
         try:
             listed, classes = read(root / file)
         except InputError as error:
-            problems.append(str(error))
+            problems.append(Problem(root / file, str(error)))
             continue
         declared |= classes
         for drawing in listed:
             photo = listing.photo_named(str(drawing.photo), file, drawing.split)
             if photo is None:
-                notes.append(
-                    f"{root / file} lists {drawing.photo}, which is missing or not the only one so named"
-                )
+                words = f"lists {drawing.photo}, which is missing or not the only one so named"
+                notes.append(Problem.of(root / file, words))
             elif (other := drawings.get(photo)) and len({other.split, drawing.split} - {None}) != 1:
-                problems.append(
-                    f"{root / photo} is listed in {other.file} and again in {root / file}; keep one"
-                )
+                words = f"is listed in {other.file} and again in {root / file}; keep one"
+                problems.append(Problem.of(root / photo, words))
             elif not other or drawing.split:  # A file of all photos often lies beside those of the splits.
                 drawings[photo] = replace(drawing, photo=root / photo)
-    if drawings:
-        notes += [
-            f"{root / photo} is not listed in the labels"
-            for photo in listing.pictures
-            if photo not in drawings
-        ]
-    return Labelling(
-        name, len(drawings), partial(to_pairs, root, list(drawings.values()), declared), [], problems, notes
-    )
+    unlisted = [photo for photo in listing.pictures if drawings and photo not in drawings]
+    notes += [Problem.of(root / photo, "is not listed in the labels") for photo in unlisted]
+    pairs = partial(to_pairs, listing, list(drawings.values()), declared)
+    return Labelling(name, len(drawings), pairs, [], problems, notes)
 
 
-def to_pairs(
-    root: Path, drawings: Sequence[Drawing], declared: Collection[str], crack_label: str | None
-) -> list[Pair]:
+def to_pairs(listing: Listing, drawings: Sequence[Drawing], declared: Collection[str] = ()) -> list[Pair]:
     """Choose the crack's classes for a whole set, among those declared and those drawn."""
     names = {*declared, *(shape.label for drawing in drawings for shape in drawing.shapes)}
-    values = class_values(names, crack_label, root)
+    values = class_values(names, listing.crack_label, listing.root)
     cracks = [(d.file, shape) for d in drawings for shape in d.shapes if values.get(shape.label) == 1]
     only_boxes = all(shape.is_box for _, shape in cracks)
     for file, shape in cracks:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from crackkeras.data.dataset import SPLITS
 from crackkeras.data.labels.naming import folder_role, written_path
-from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_name
+from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem, pair_by_name
 from crackkeras.data.labels.shapes import (
     Drawing,
     Patch,
@@ -34,7 +34,7 @@ def find(listing: Listing) -> Labelling:
     texts = listing.ending(".txt")
     files = {photo: found[0] for photo, found in pair_by_name(photos, texts).items()}
     strays = sorted({text for text in texts if folder_role(text) == "mask"} - set(files.values()))
-    notes = [f"{listing.root / text} has no photo" for text in strays if text.stem != "classes"]
+    notes = [Problem.of(listing.root / text, "has no photo") for text in strays if text.stem != "classes"]
     # A whole folder without labels, or a label that fits no photo, is a mishap and not a sound surface.
     folders = {photo.parent for photo in files}
     unlabelled = [p for p in photos if p not in files and (notes or p.parent not in folders)]
@@ -49,7 +49,7 @@ def read_polygons(path: Path, shape: tuple[int, int]) -> NDArray[np.uint8]:
     return draw_mask(Drawing(path, path, shapes), {"crack": 1}, "", shape).labels
 
 
-def _pairs(listing: Listing, files: dict[Path, Path | None], crack_label: str | None) -> list[Pair]:
+def _pairs(listing: Listing, files: dict[Path, Path | None]) -> list[Pair]:
     root = listing.root
     names, folders = _settings(listing)
     drawings = [
@@ -57,9 +57,9 @@ def _pairs(listing: Listing, files: dict[Path, Path | None], crack_label: str | 
         for photo, file in files.items()
         for split in [_split_of(photo, folders)]
     ]
-    if crack_label is not None and crack_label not in names.values():
-        crack_label = ",".join(names.get(part.strip(), part) for part in crack_label.split(","))
-    return to_pairs(root, drawings, names.values(), crack_label)
+    if (label := listing.crack_label) is not None and label not in names.values():
+        label = ",".join(names.get(part.strip(), part) for part in label.split(","))
+    return to_pairs(replace(listing, crack_label=label), drawings, names.values())
 
 
 def _settings(listing: Listing) -> tuple[dict[str, str], dict[str, list[tuple[str, ...]]]]:

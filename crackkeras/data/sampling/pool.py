@@ -3,23 +3,27 @@
 The file is memory-mapped, so a set may be larger than the machine's memory.
 """
 
+from __future__ import annotations
+
 import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.data.dataset import Example
 from crackkeras.data.rendering.brush import Pixels
 from crackkeras.errors import InputError
 from crackkeras.inference.card import Feeding
 from crackkeras.inference.tiling import stretch
 from crackkeras.media.masks import VOID
 from crackkeras.media.photos import read_photo
+
+if TYPE_CHECKING:
+    from crackkeras.data.dataset import Example
 
 LabelStyle = Literal["exact", "loose", "region"]
 

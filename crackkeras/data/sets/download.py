@@ -1,7 +1,6 @@
 """Fetching a catalogued set into the local cache, whole or not at all."""
 
 import hashlib
-import os
 import re
 import sys
 import tempfile
@@ -15,13 +14,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
+from crackkeras.data.cache import cache_folder
 from crackkeras.data.sets.catalogue import Entry
 from crackkeras.errors import InputError
-
-
-def cache_folder() -> Path:
-    """Where sets are kept: `CRACKKERAS_DATA`, or else `~/.cache/crackkeras`."""
-    return Path(os.environ.get("CRACKKERAS_DATA") or Path.home() / ".cache" / "crackkeras")
 
 
 def get(entry: Entry, parent: Path | None = None) -> Path:

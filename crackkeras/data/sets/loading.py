@@ -3,9 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from crackkeras.data.cache import cache_folder
 from crackkeras.data.dataset import Dataset
 from crackkeras.data.sets.catalogue import CATALOGUE
-from crackkeras.data.sets.download import cache_folder, get, whole_folder
+from crackkeras.data.sets.download import get, whole_folder
 from crackkeras.data.sets.named import read_named
 from crackkeras.errors import InputError
 

@@ -1,20 +1,15 @@
-"""Seeded splits that keep everything from one source photo together, and their record."""
+"""Seeded splits that keep everything from one source photo together."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from crackkeras.data.audit.leaks import connected, find_matches, looks_of
-from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
+from crackkeras.data.dataset import Dataset, Example, Split
 from crackkeras.data.labels.pairing import grouped
-from crackkeras.data.labels.shapes import reading
 from crackkeras.errors import InputError
-from crackkeras.media.files import replacing
 
-RECORD = "splits.json"
-FORMAT = 1
 HELD_OUT = 0.15
 
 
@@ -47,44 +42,6 @@ def ensure_splits(
     held = {"val": _take(groups, val * len(dataset.train))}
     held["test"] = dataset.test or _take(groups, test * len(dataset.train))
     return replace(dataset, train=_in_order(groups), val=held["val"], test=held["test"])
-
-
-def write_record(folder: Path, dataset: Dataset, seed: int) -> Path:
-    """Record each photo's split and group, for `read_folder` to follow from now on."""
-    photos = {
-        relative_name(folder, example.photo): {"split": split, "group": example.group}
-        for split in SPLITS
-        for example in getattr(dataset, split)
-    }
-    record = {"format": FORMAT, "seed": seed, "photos": dict(sorted(photos.items()))}
-    try:
-        with replacing(folder / RECORD) as partial:
-            partial.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(
-            f"{folder / RECORD} cannot be written ({error.strerror}); split a copy of the folder"
-        ) from error
-    return folder / RECORD
-
-
-def read_record(folder: Path) -> dict[str, tuple[str, str]]:
-    """The split and group of each recorded photo, by its path within the folder."""
-    path = folder / RECORD
-    if not path.is_file():
-        return {}
-    with reading(path, "a record of splits", fix="mend it, or remove it and run `crackkeras data split`"):
-        record = json.loads(path.read_bytes())
-        if record["format"] != FORMAT:
-            raise InputError(f"{path} has format {record['format']!r}, not {FORMAT}; upgrade crackkeras")
-        if unknown := {entry["split"] for entry in record["photos"].values()} - set(SPLITS):
-            raise ValueError(f"{unknown.pop()!r} is not train, val or test")
-        return {name: (entry["split"], str(entry["group"])) for name, entry in record["photos"].items()}
-
-
-def relative_name(folder: Path, photo: Path) -> str:
-    """A photo's path within its set's folder, or its name if it lies elsewhere."""
-    inside = photo.is_relative_to(folder) and ".." not in photo.relative_to(folder).parts
-    return photo.relative_to(folder).as_posix() if inside else photo.name
 
 
 def _joined_by_look(examples: Sequence[Example]) -> list[Example]:
