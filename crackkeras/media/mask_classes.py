@@ -23,17 +23,20 @@ def is_crack_name(name: str) -> bool:
 
 
 def is_stroke(region: NDArray[np.bool_]) -> bool:
-    """Whether a region's largest piece is long and thin, and is not a margin that the frame cuts off.
+    """Whether a region's largest piece is long and thin, and little of its outline is the picture's edge.
 
     That tells a crack traced in black from the black ground that is left beside a wide white one.
     """
     _, pieces, sizes, _ = cv2.connectedComponentsWithStats(region.view(np.uint8))
     piece = pieces == 1 + sizes[1:, cv2.CC_STAT_AREA].argmax()
-    on_frame = int(piece[[0, -1]].sum() + piece[:, [0, -1]].sum())
-    edges = cv2.findContours(piece.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    outline = sum(cv2.arcLength(edge, closed=True) + 4 for edge in edges)
+    on_frame = region[[0, -1]].sum() + region[:, [0, -1]].sum()
     # The square of the outline is 16 times a square's area, and 20 times that of a strip of 2.6 by 1.
-    return bool(on_frame < outline / 4 and outline**2 > 20 * piece.sum())
+    return bool(on_frame < _outline(region) / 4 and _outline(piece) ** 2 > 20 * piece.sum())
+
+
+def _outline(region: NDArray[np.bool_]) -> float:
+    edges = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return sum(cv2.arcLength(edge, closed=True) + 4 for edge in edges)
 
 
 def are_specks(region: NDArray[np.bool_]) -> bool:

@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -80,12 +81,14 @@ class MaskReader:
         crack_label: As for `read_mask`. With it, the other attributes are not needed.
         ground, paint: The usual colours of sound and of crack. They decide where a mask's own shapes do not.
         strict: Whether they decide always, as one program wrote all the masks.
+        others_void: Whether the classes that `crack_label` leaves are void, apart from 0.
     """
 
     crack_label: str | None = None
     ground: Colour | None = None
     paint: Colour | None = None
     strict: bool = False
+    others_void: bool = False
 
     @classmethod
     def for_set(
@@ -118,7 +121,7 @@ class MaskReader:
 
     def read(self, path: Path) -> Mask:
         """Raises `InputError`, as `read_mask` does."""
-        picture = decode_mask(path)
+        picture = decode_mask(path, merge_layers=">" in (self.crack_label or ""))
         try:
             mask = _read_own(picture) if _is_own(path, picture) else self.interpret(picture)
         except InputError as error:
@@ -130,7 +133,7 @@ class MaskReader:
     def interpret(self, picture: Bitmap) -> Mask:
         label = self.crack_label
         if label and (level := re.fullmatch(r"\s*>\s*(\d+)\s*", label)):
-            crack = np.asarray((to_rgb(picture) > int(level[1])).any(axis=2))
+            crack = reduce(np.maximum, np.moveaxis(to_rgb(picture), 2, 0)) > int(level[1])
             paints = (Shade(None, WHITE, float(crack.mean())),) * bool(crack.any())
             return Mask(crack.view(np.uint8), f"over {level[1]} is crack", paints)
         if picture.format == "MAT" and picture.pixels.min() == 1:
@@ -142,7 +145,10 @@ class MaskReader:
         void = [
             shade
             for shade in present
-            if shade not in chosen and (shade.colour == _VOC_VOID or (shade.number == VOID and numbered))
+            if shade not in chosen
+            if shade.colour == _VOC_VOID
+            or (shade.number == VOID and numbered)
+            or (self.others_void and shade.number)
         ]
         others, ground = [shade for shade in present if shade not in void], None
         is_clear = len(present) == 1 and picture.alpha is not None and not picture.alpha.any()
@@ -204,7 +210,7 @@ def write_mask(path: Path, crack: NDArray[Any], *, void: NDArray[np.bool_] | Non
         partial.write_bytes(data[:_PNG_HEADER_BYTES] + _NOTE_CHUNK + data[_PNG_HEADER_BYTES:])
 
 
-def decode_mask(path: Path) -> Bitmap:
+def decode_mask(path: Path, *, merge_layers: bool = False) -> Bitmap:
     """A picture's samples, or those of NumPy's files, or of MATLAB's as CrackForest has them."""
     if path.suffix.lower() not in (".mat", ".npy"):
         return decode(path)
@@ -219,7 +225,7 @@ def decode_mask(path: Path) -> Bitmap:
             array = array["Segmentation"] if isinstance(array, dict) else array
     except Exception as error:  # Both libraries report damage with many kinds of exception.
         raise InputError(f"{path} is not one two-dimensional array ({error}); save it as PNG") from error
-    array = crack_channel(array, str(path))
+    array = crack_channel(np.atleast_3d(array).max(axis=2) if merge_layers else array, str(path))
     check_size(path, *array.shape)
     return Bitmap(np.array(array)[..., None], path.suffix[1:].upper())
 

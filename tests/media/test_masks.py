@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from crackkeras.errors import InputError
-from crackkeras.media.masks import VOID, read_mask, write_mask
+from crackkeras.media.masks import VOID, MaskReader, read_mask, write_mask
 
 BLACK, WHITE, RED = (0, 0, 0), (255, 255, 255), (255, 0, 0)
 
@@ -175,3 +175,36 @@ def test_any_written_mask_reads_back_and_looks_like_0_and_255_to_others(tmp_path
     write_mask(path, labels == 1, void=labels == VOID)
     assert (read_mask(path).labels == labels).all()
     assert (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) == 255 * (labels == 1)).all()
+
+
+WIDE = np.broadcast_to((np.arange(128) > 5) & (np.arange(128) < 120), (96, 128))
+EVERYTHING = np.ones((96, 128), bool)
+
+
+@pytest.mark.parametrize("colours", [(0, 255), (0, 1), (BLACK, RED), (255, 0)])
+@pytest.mark.parametrize("crack", [WIDE, np.roll(WIDE, 40, 1) & WIDE, EVERYTHING, ~EVERYTHING])
+def test_a_mask_that_is_mostly_crack_is_read_as_its_set_is(write_files, colours, crack):
+    folder = write_files(
+        {f"{n}.png": paint(*colours, classes=c) for n, c in enumerate((crack, CRACK, OTHER))}
+    )
+    reader = MaskReader.for_set(sorted(folder.iterdir()))
+    if colours == (255, 0) and crack.all():
+        with pytest.raises(InputError, match="all black"):
+            reader.read(folder / "0.png")
+    else:
+        assert (reader.read(folder / "0.png").labels == crack).all()
+
+
+@pytest.mark.parametrize("crack", [WIDE, EVERYTHING])
+@pytest.mark.parametrize("name", ["m.png", "m.jpg"])
+def test_alone_a_mostly_white_mask_is_refused_until_crack_is_named(write_files, crack, name):
+    path = write_files({name: paint(0, 255, classes=crack)}) / name
+    with pytest.raises(InputError, match=r"(all|mostly) white.*--crack-label"):
+        read_mask(path)
+    for label in ("white", ">127"):
+        assert (read_mask(path, crack_label=label).labels == crack).all()
+
+
+def test_a_crack_traced_in_black_stays_one_among_white_ones(write_files):
+    folder = write_files({"a.png": CRACK, "b.png": CRACK, "c.png": ~CRACK})
+    assert (MaskReader.for_set(sorted(folder.iterdir())).read(folder / "c.png").labels == CRACK).all()

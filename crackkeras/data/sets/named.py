@@ -5,13 +5,20 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
 from crackkeras.data.sets.catalogue import Entry, MaskRule
 from crackkeras.errors import InputError
-from crackkeras.media.masks import VOID, read_mask
-from crackkeras.media.photos import photo_size, read_photo
+from crackkeras.media.masks import MaskReader
+from crackkeras.media.photos import photo_size
+
+_READERS: dict[MaskRule, MaskReader] = {
+    "over 127": MaskReader(">127"),
+    "array over 0": MaskReader(">0"),
+    "Segmentation == 2": MaskReader("2"),
+    # Higher classes are spalls and bare steel, which are neither crack nor sound.
+    "index 1": MaskReader("1", others_void=True),
+}
 
 
 def read_named(entry: Entry, folder: Path) -> Dataset:
@@ -44,12 +51,4 @@ def _read_label(rule: MaskRule, file: Path, photo: Path) -> NDArray[np.uint8]:
         from crackkeras.data.labels.yolo import read_polygons
 
         return read_polygons(file, photo_size(photo))
-    if rule == "Segmentation == 2":
-        return read_mask(file, crack_label=2).labels
-    if rule == "array over 0":
-        return np.asarray(np.atleast_3d(np.load(file)).max(axis=2) > 0, np.uint8)
-    if rule == "index 1":  # Higher classes are spalls and bare steel, which are neither crack nor sound.
-        with Image.open(file) as image:
-            classes = np.asarray(image)
-        return np.where(classes > 1, VOID, classes).astype(np.uint8)
-    return (read_photo(file)[..., 1] > 127).astype(np.uint8)
+    return _READERS[rule].read(file).labels
