@@ -47,7 +47,10 @@ class Feeding:
 
 @dataclass(frozen=True)
 class Card:
-    """Everything about a bundle but its weights. `checksums` maps file names to SHA-256 digests."""
+    """Everything about a bundle but its weights. `checksums` maps file names to SHA-256 digests.
+
+    With `sorts_marks`, faint and straight marks are set apart from the cracks that count.
+    """
 
     architecture: str
     feeding: Feeding
@@ -59,6 +62,7 @@ class Card:
     scores: dict[str, Any] = field(default_factory=dict)
     checksums: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
+    sorts_marks: bool = False
 
 
 def read_card(folder: Path) -> Card:

@@ -35,6 +35,8 @@ class Crack:
         runs_off: Whether it touches the picture's border, so that it may be longer than measured.
         severity: Its class under the chosen standard, or "undetermined".
         kind: "longitudinal", "transverse" or "pattern", given the road's direction.
+        confidence: The network's mean probability along its centrelines. A mask of your own gives none.
+        doubt: Why it is kept out of the totals: it is "faint", or "straight" like a joint.
         centrelines: One `(n, 2)` array of x, y for each branch. Pixel centres are at whole numbers.
         stations: The width along its length.
         station_mm_per_px: What turns each station's width into millimetres.
@@ -62,6 +64,8 @@ class Crack:
     runs_off: bool
     severity: str | None = None
     kind: str | None = None
+    confidence: float | None = None
+    doubt: str | None = None
     centrelines: list[Floats] = field(repr=False)
     stations: "Stations" = field(repr=False)
     station_mm_per_px: Floats | None = field(default=None, repr=False)
