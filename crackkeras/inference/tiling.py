@@ -152,14 +152,14 @@ def _photo_parts(
 
 def _run(network: Network, pixels: NDArray[np.uint8], feeding: Feeding) -> NDArray[np.float32]:
     if feeding.mode == "tiles":
-        return _run_padded(network, pixels, feeding)
+        return run_padded(network, pixels, feeding)
     import cv2
 
-    small = _run_padded(network, stretch(pixels, feeding.size), feeding)
+    small = run_padded(network, stretch(pixels, feeding.size), feeding)
     return np.asarray(cv2.resize(small, pixels.shape[1::-1], interpolation=cv2.INTER_LINEAR), np.float32)
 
 
-def _run_padded(network: Network, pixels: NDArray[np.uint8], feeding: Feeding) -> NDArray[np.float32]:
+def run_padded(network: Network, pixels: NDArray[np.uint8], feeding: Feeding) -> NDArray[np.float32]:
     """Mirror a tile at its far edges up to a size that the network takes."""
     height, width = pixels.shape[:2]
     pixels = to_channels(pixels, feeding.channels)
