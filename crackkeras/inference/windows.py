@@ -28,7 +28,9 @@ def blended_map(
 
     total, weight = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for window, probability in mapper(run, plan_windows(shape, feeding, wanted)):
-        fade = np.outer(*(_fade(side, length, feeding.margin) for side, length in zip(window, shape, strict=True)))
+        fade = np.outer(
+            *(_fade(side, length, feeding.margin) for side, length in zip(window, shape, strict=True))
+        )
         total[window] += probability * fade
         weight[window] += fade
     np.divide(total, weight, out=total, where=weight > 0)

@@ -104,3 +104,29 @@ def test_a_part_of_a_set_is_split_as_the_whole_is(real_data, tmp_path):
             shutil.copyfile(file, tmp_path / file.parent.name / file.name)
     part = load_dataset("deepcrack", data_dir=tmp_path)
     assert (names(part.train), names(part.val)) == (names(whole.train[:1]), names(whole.val[:1]))
+
+
+def test_no_wall_of_the_bridges_is_in_two_splits_and_only_odd_masonry_photos_are_taken(real_data, tmp_path):
+    bridges = load_dataset("bridges", data_dir=real_data)
+    walls = [{example.group for example in split} for split in (bridges.train, bridges.val, bridges.test)]
+    assert [len(split) for split in (bridges.train, bridges.val, bridges.test)] == [26, 6, 6]
+    assert len(set.union(*walls)) == sum(map(len, walls)) == 24
+    for name in ("images/a_11_2.png", "masks/a_11_2.png", "images/a_12_1.png", "masks/a_12_1.png"):
+        put(tmp_path / name)
+    masonry = load_dataset("masonry", data_dir=tmp_path)
+    assert names(masonry.train + masonry.val + masonry.test) == ["a_11_2"]
+
+
+def test_a_buildings_spall_is_void_and_the_decks_leave_out_crack500(tmp_path):
+    put(tmp_path / "buildings/JPEGImages/2022_1.jpg")
+    (classes := tmp_path / "buildings/SegmentationClassPNG").mkdir()
+    label = Image.fromarray(np.tile(np.uint8([0, 1, 2, 0, 0, 0, 0, 0]), (6, 1)))
+    label.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    label.save(classes / "2022_1.png")
+    for name in ("ckon1_00", f"{TEST_CROP}_00"):
+        put(tmp_path / f"decks/train/{name}.jpeg")
+        np.save(tmp_path / f"decks/train/{name}.npy", np.tile(np.uint8([0, 1, 0]), (6, 8, 1)))
+    buildings, decks = (load_dataset(name, data_dir=tmp_path) for name in ("buildings", "decks"))
+    (building,), (deck,) = (own.train + own.val + own.test for own in (buildings, decks))
+    assert building.read_label()[0, :3].tolist() == [0, 1, 255]
+    assert deck.name == "ckon1_00" and deck.read_label().all()

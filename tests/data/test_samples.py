@@ -6,11 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackkeras import load_dataset
-from crackkeras.data.rendering.cracks import add_crack, add_smooth_crack
+from crackkeras.data.rendering.cracks import add_crack, add_gap, add_smooth_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
+from crackkeras.data.rendering.markings import add_ruler
 from crackkeras.data.rendering.scenes import render_set
 from crackkeras.data.sampling.augmentation import NONE, Augmentation
-from crackkeras.data.sampling.pool import Decoded, loosen
+from crackkeras.data.sampling.mining import mine
+from crackkeras.data.sampling.pool import Decoded, loosen, trace_within
 from crackkeras.data.sampling.samples import Sampler
 from crackkeras.data.sampling.workers import in_processes
 from crackkeras.training.recipe import load_recipe
@@ -73,7 +75,7 @@ def test_worker_processes_make_the_same_batches():
             assert all(map(np.array_equal, make(step), own.batch(step)))
 
 
-@given(seeds, st.sampled_from([add_crack, add_smooth_crack]))
+@given(seeds, st.sampled_from([add_crack, add_gap, add_smooth_crack]))
 def test_drawing_leaves_its_input_alone_and_a_crack_is_dark_where_labelled(seed, draw):
     rng, wall = np.random.default_rng(seed), np.full((96, 128, 3), 180, np.uint8)
     assert add_lookalike(wall, rng).shape == wall.shape
@@ -87,6 +89,54 @@ def test_loose_labels_keep_the_middle_of_strokes_and_void_specks():
     labels[10:21] = labels[40] = labels[52, 30] = 1
     column = loosen(labels)[:, 30]
     assert column[[5, 9, 11, 15, 30, 39, 40, 52]].tolist() == [0, 255, 255, 1, 0, 255, 1, 255]
+
+
+def test_a_broad_label_is_narrowed_to_the_dark_line_in_it():
+    labels, photo = np.zeros((60, 60), np.uint8), np.full((60, 60, 3), 180, np.uint8)
+    labels[10:31], photo[14:16], photo[50] = 1, 90, 90
+    assert trace_within(labels, photo)[[5, 14, 20, 30, 50], 30].tolist() == [0, 1, 255, 255, 0]
+
+
+def test_a_hairline_stays_labelled_and_visible_in_a_much_smaller_view():
+    pixels = np.full((400, 400, 4), (200, 200, 200, 0), np.uint8)
+    pixels[200:203] = (0, 0, 0, 1)
+    small = sampler(
+        Decoded(pixels, np.array([[200, 201]])), Augmentation(on_cracks=1), scales=np.array([[0.25, 0.25]])
+    )
+    for number in range(8):
+        photo, labels = small.sample(number)
+        assert (labels == 1).any(axis=0).all()
+        assert photo[labels[..., 0] == 1].max() < 150
+
+
+def test_a_lifted_crack_keeps_its_contrast_on_a_surface_of_another_shade():
+    sound = Decoded(np.full((64, 64, 4), (100, 100, 100, 0), np.uint8), np.empty((0, 2)))
+    donor = barred(64, 64)
+    donor.pixels[donor.pixels[..., 3] == 1, :3] = 100
+    lifting = replace(sampler(sound, Augmentation(lifted_cracks=1)), examples=[sound, donor])
+    photo, labels = replace(lifting, shares=np.array([1, 0]), donors=np.array([0, 1])).sample(0)
+    assert np.array_equal(labels[..., 0], donor.pixels[..., 3])
+    assert photo[labels[..., 0] == 1].mean() == pytest.approx(50, abs=2)
+    assert photo[labels[..., 0] == 0].min() >= 98
+
+
+@given(seeds)
+def test_a_ruler_hides_the_surface_beneath_it(seed):
+    dark, light = (
+        add_ruler(np.full((96, 128, 3), level, np.uint8), np.random.default_rng(seed)) for level in (0, 255)
+    )
+    assert dark[1].any()
+    assert np.median(np.abs(dark[0].astype(int) - light[0])[dark[1]]) <= 1
+
+
+def test_mining_brings_crops_to_false_alarms_and_not_to_cracks():
+    example = barred(300, 300)
+    example.pixels[250:260, 240:250, :3] = 0
+    mined = mine(example, lambda photo: 1 - photo[..., 0] / 255, 0.5)
+    assert (mined.alarms.min(axis=0).tolist(), mined.alarms.max(axis=0).tolist()) == ([240, 250], [249, 259])
+    photos, labels = sampler(mined, Augmentation(on_alarms=1)).batch(0)
+    assert not labels.any() and (photos.min(axis=(1, 2, 3)) == 0).all()
+    assert not len(mine(barred(300, 300), lambda photo: 1 - photo[..., 0] / 255, 0.5).alarms)
 
 
 def test_to_tf_draws_anew_each_epoch_and_validates_on_each_photo_once(tmp_path):
