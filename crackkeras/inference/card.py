@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from crackkeras.errors import InputError
+from crackkeras.fields import checked
 from crackkeras.media.files import replacing
 
 FORMAT = 1
@@ -35,8 +36,6 @@ class Feeding:
     fixed_size: bool = False
 
     def __post_init__(self) -> None:
-        if self.mode not in ("tiles", "resize"):
-            raise InputError(f"the feeding mode is {self.mode!r}; use 'tiles' or 'resize'")
         if self.size not in range(STRIDE, MAX_TILE + 1, STRIDE):
             raise InputError(f"the tile size is {self.size!r}; use a multiple of {STRIDE} up to {MAX_TILE}")
         if self.margin not in range(MAX_TILE):
@@ -70,19 +69,15 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT:
-            raise InputError(f"its format is {stored['format']!r}, not {FORMAT}; upgrade crackkeras")
-        stored["feeding"] = Feeding(**_known(Feeding, stored["feeding"]))
-        card = Card(**_known(Card, stored))
-        check_threshold(card.threshold)
-        card = replace(card, checksums=dict(card.checksums))
+        if (format := checked(stored, dict[str, Any]).get("format")) == FORMAT:
+            card = checked(stored, Card, pass_over_unknown=True)
+            check_threshold(card.threshold)
+            return card
     except OSError as error:
         raise InputError(f"{path} cannot be opened ({error.strerror}); give a bundle's folder") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is not a model card ({error!r}); copy the bundle again") from error
-    return card
+    except ValueError as error:
+        raise InputError(f"{path} is not a model card ({error}); copy the bundle again") from error
+    raise InputError(f"{path}: its format is {format!r}, not {FORMAT}; upgrade crackkeras")
 
 
 def write_card(folder: Path, card: Card) -> Card:
@@ -105,8 +100,3 @@ def check_threshold(threshold: float) -> float:
     if not 0 < threshold < 1:
         raise InputError(f"the threshold is {threshold}; use a probability between 0 and 1, such as 0.5")
     return threshold
-
-
-def _known(record: type[Card | Feeding], stored: dict[str, Any]) -> dict[str, Any]:
-    names = {item.name for item in fields(record)}
-    return {name: value for name, value in stored.items() if name in names}
