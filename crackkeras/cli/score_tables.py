@@ -18,6 +18,13 @@ _TITLES = {
     "miou": "two-class mIoU",
 }
 _TITLES |= {"tolerant_f1": "tolerant F1", "centreline_iou": "centreline IoU"}
+_BY_AREA = {"f1": "F1 by area", "interval": ""}
+_BY_LENGTH = {"length_f1": "by length", "length_precision": "precision", "length_recall": "recall"}
+_YARDSTICK = (
+    ("Cracks", "left_out", ("bridges", "masonry", "left_out"), _BY_AREA | _BY_LENGTH),
+    ("Gross cracks", "gross", ("gross",), {"found": "found", "found_or_doubtful": "found or doubtful"}),
+    ("False alarms", "crack_free", ("crack_free", "scenes"), {"share": "flagged"}),
+)
 
 
 def show_scores(report: Report, names: Sequence[str]) -> None:
@@ -60,31 +67,40 @@ def show_scores(report: Report, names: Sequence[str]) -> None:
 
 
 def show_yardstick(report: Report) -> None:
-    """Print a row for each condition and a column for each source."""
+    """Print a table for each kind of line under each condition, with a row for each source."""
     console = _console()
     console.print(
         f"{report['model']} at threshold {report['threshold']:g}, {report['split']} split, in percent"
     )
-    for kind, key, title in (
-        ("left_out", "f1", "F1 on sources left out"),
-        ("crack_free", "share", "False alarms"),
-    ):
-        parts = {
-            name: {**c[kind]["sources"], "pooled": c[kind]["pooled"]}
-            for name, c in report["conditions"].items()
-        }
-        heads = [f"{name} ({part['images']})" for name, part in next(iter(parts.values())).items()]
-        rows = (
-            [
-                name,
-                *(_percent(part[key]) for part in sources.values()),
-                _range(sources["pooled"].get("interval")),
+    if missing := report.get("missing"):
+        console.print(f"Not scored, as --data-dir lacks them: {', '.join(missing)}")
+    for condition, lines in report["conditions"].items():
+        for title, kind, names, columns in _YARDSTICK:
+            rows = [
+                [name, str(part.get("images", "")), *(_cell(key, part.get(key)) for key in columns)]
+                for line in names
+                if line in lines
+                for name, part in _parts(line, lines[line]).items()
             ]
-            for name, sources in parts.items()
-        )
-        console.print(f"\n{title}: {report['protocol'][kind]}", style="bold")
-        console.print(_table(["", *heads, ""], rows))
+            if rows:
+                console.print(f"\n{title}, {condition}: {report['protocol'][kind]}", style="bold")
+                console.print(_table(["", "photos", *columns.values()], rows))
+    if steady := report.get("steadiness"):
+        console.print(f"\nSteadiness: {steady['images']} {report['protocol']['steadiness']}", style="bold")
+        console.print(f" median change in total length at half size  {_percent(steady['length_change']):>6}")
+        console.print(f" IoU of the masks, in place and moved        {_percent(steady['moved_iou']):>6}")
     console.print(f"\nIn brackets: {report['protocol']['interval']}.")
+
+
+def _parts(line: str, scores: Report) -> Report:
+    if len(scores["sources"]) < 2:
+        return {line: scores["pooled"]}
+    sources = {f"  {name}": part for name, part in scores["sources"].items()}
+    return {line: scores["pooled"], **sources, "  their mean": scores.get("mean", {})}
+
+
+def _cell(key: str, score: Any) -> str:
+    return _range(score) if key == "interval" else _percent(score)
 
 
 def _show_comparison(console: Console, report: Report, names: Sequence[str]) -> None:
@@ -116,7 +132,7 @@ def _show_comparison(console: Console, report: Report, names: Sequence[str]) -> 
 
 
 def _console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, width=200)
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:

@@ -17,6 +17,7 @@ from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.predictions import detector_predictor, file_predictor
 from crackkeras.evaluation.truth import choose_split, has_names, open_truth
 from crackkeras.scoring.comparison import compare
+from crackkeras.scoring.counts import Counts
 from crackkeras.scoring.scores import Protocol, Scores
 from crackkeras.scoring.tolerance import TOLERANCE_PX
 
@@ -79,9 +80,14 @@ class Evaluation:
 
     def plot_worst(self) -> "Figure":
         """The first one's worst images."""
-        from crackkeras.evaluation.gallery import plot_gallery
+        from crackkeras.evaluation.gallery import Shown, plot_gallery, worst
 
-        return plot_gallery(next(iter(self.scores.values())), self.examples, self.first.predict)
+        scores, named = next(iter(self.scores.values())), {example.name: example for example in self.examples}
+
+        def shown(example: Example, counts: Counts) -> Shown:
+            return Shown(example, counts, lambda: scores.protocol.crack(self.first.predict(example)))
+
+        return plot_gallery(worst(shown(named[image.name], image.counts) for image in scores.images))
 
 
 def evaluate_many(

@@ -1,7 +1,7 @@
 """The worst cases of a set, with what was missed and what was invented."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from crackkeras.data.dataset import Example
 from crackkeras.evaluation.truth import LabelOnly
 from crackkeras.media.photos import read_photo
 from crackkeras.scoring.counts import CRACK, SOUND, Counts
-from crackkeras.scoring.scores import ImageScore, Scores
 
 # Okabe and Ito's orange and sky blue stay apart in every kind of colour blindness.
 COLOURS = {"found": (255, 255, 255), "false alarm": (86, 180, 233), "missed": (230, 159, 0)}
@@ -26,27 +25,33 @@ _BADNESS: dict[str, Callable[[Counts], float]] = {
 }
 
 
-def worst(scores: Scores) -> dict[str, list[ImageScore]]:
+class Shown(NamedTuple):
+    """An example, the counts to rank it by, and a function that gives its mask if it is to be drawn."""
+
+    example: Example
+    counts: Counts
+    crack: Callable[[], NDArray[np.bool_]]
+
+
+def worst(images: Iterable[Shown]) -> dict[str, list[Shown]]:
     """The few worst images by each measure. Crops of one photo fail alike, so each photo appears once."""
-    rows: dict[str, list[ImageScore]] = {}
-    shown = set()
+    rows: dict[str, list[Shown]] = {}
+    images, shown = list(images), set()
     for title, badness in _BADNESS.items():
-        for image in sorted(scores.images, key=lambda image: (-badness(image.counts), -image.counts.fn)):
-            if badness(image.counts) > 0 and image.group not in shown and len(rows.get(title, ())) < _ACROSS:
+        for image in sorted(images, key=lambda image: (-badness(image.counts), -image.counts.fn)):
+            group = image.example.group
+            if badness(image.counts) > 0 and group not in shown and len(rows.get(title, ())) < _ACROSS:
                 rows.setdefault(title, []).append(image)
-                shown.add(image.group)
+                shown.add(group)
     return rows
 
 
-def plot_gallery(
-    scores: Scores, examples: Iterable[Example], predict: Callable[[Example], NDArray[Any]]
-) -> Figure:
-    """Draw the worst images, each under its photo where there is one. Only these are read again."""
-    rows, named = worst(scores), {example.name: example for example in examples}
-    panels = 1 if any(isinstance(example, LabelOnly) for example in named.values()) else 2
+def plot_gallery(rows: Mapping[str, Sequence[Shown]], legend: Sequence[str] = tuple(COLOURS)) -> Figure:
+    """Draw titled rows of images, each under its photo where there is one."""
+    panels = 1 if any(isinstance(row[0].example, LabelOnly) for row in rows.values()) else 2
     figure = Figure(figsize=(3.6 * _ACROSS, 0.7 + len(rows) * (0.8 + 2.9 * panels)), layout="constrained")
     if not rows:
-        figure.suptitle("No image has a wrong pixel")
+        figure.suptitle("No image has an error")
         return figure
     for band, (title, images) in zip(
         figure.subfigures(len(rows), squeeze=False).flat, rows.items(), strict=True
@@ -56,9 +61,9 @@ def plot_gallery(
         for axes in grid.flat:
             axes.set_axis_off()
         for column, image in zip(grid.T, images, strict=False):
-            example = named[image.name]
-            _draw(list(column), example, scores.protocol.crack(predict(example)), image.counts)
-    keys = [Patch(fc=np.divide(colour, 255), ec="0.2", label=name) for name, colour in COLOURS.items()]
+            _draw(list(column), image.example, image.crack(), image.counts)
+    named = zip(legend, COLOURS.values(), strict=True)
+    keys = [Patch(fc=np.divide(colour, 255), ec="0.2", label=name) for name, colour in named]
     figure.legend(handles=keys, loc="outside upper right", ncols=len(keys), frameon=False, fontsize=13)
     return figure
 

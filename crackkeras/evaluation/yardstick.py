@@ -1,47 +1,57 @@
-"""How a model does on what it has never seen: other sources, crack-free look-alikes, and poorer pictures."""
+"""How a model does on what it has never seen: whole photos, other sources, and crack-free look-alikes."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.bars import with_bar
-from crackkeras.data.dataset import Dataset, Example, evenly
-from crackkeras.data.labels.pairing import grouped
+from crackkeras.data.dataset import Example
 from crackkeras.errors import InputError
-from crackkeras.evaluation.examples import Predict, on_photos, score_each
-from crackkeras.inference.card import Card
-from crackkeras.scoring.counts import Counts, count, known
-from crackkeras.scoring.intervals import METHOD, intervals
-from crackkeras.scoring.scores import ALARM_PX, FORMAT, Protocol, false_alarms
-from crackkeras.scoring.tolerance import Matches, match
+from crackkeras.evaluation.conditions import CONDITIONS, Pixels, brought_back
+from crackkeras.evaluation.examples import Predict, score_each
+from crackkeras.evaluation.lines import LABELLED, LINES, RINGING, check_left_out, choose_photos
+from crackkeras.evaluation.readings import Reading, Readings, Steadiness
+from crackkeras.media.photos import read_photo
+from crackkeras.scoring.counts import as_probability, count
+from crackkeras.scoring.lengths import match_lengths
+from crackkeras.scoring.scores import Protocol
+from crackkeras.scoring.tolerance import match
 
-LEFT_OUT = ("volker", "sylvie", "eugen")
-CRACK_FREE = "noncrack"
-Image = NDArray[np.uint8]
-
-
-def resized(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """Shrink by averaging and enlarge by interpolating, so that neither adds edges."""
-    how = cv2.INTER_AREA if height < image.shape[0] else cv2.INTER_LINEAR
-    return cv2.resize(image, (max(width, 1), max(height, 1)), interpolation=how)
+if TYPE_CHECKING:
+    from crackkeras.detection.detector import Detector
 
 
-def _zoom(factor: float) -> Callable[[Image], Image]:
-    return lambda photo: resized(photo, round(photo.shape[0] * factor), round(photo.shape[1] * factor))
+class Answer(NamedTuple):
+    """What was found in a photo: probabilities or a bool mask, and the marks that are only listed."""
+
+    crack: Pixels
+    doubtful: NDArray[np.bool_] | None = None
 
 
-CONDITIONS: dict[str, Callable[[Image], NDArray[Any]]] = {
-    "native": lambda photo: photo,
-    "half": _zoom(0.5),
-    "twice": _zoom(2),
-    "fourfold": _zoom(4),
-    "darker": lambda photo: cv2.convertScaleAbs(photo, alpha=0.4),
-    "blurred": lambda photo: cv2.GaussianBlur(photo, (0, 0), 2),
-    "grey": lambda photo: cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB),
-}
+def measure_detector(
+    detector: "Detector",
+    split: str = "val",
+    lines: Sequence[str] | None = None,
+    conditions: Sequence[str] = ("native",),
+    most: int | None = None,
+    data_dir: Path | None = None,
+) -> Readings:
+    """Do what `crackkeras yardstick` does: score the masks that a user of this detector gets."""
+
+    def find(photo: Pixels) -> Answer:
+        return Answer(detector(photo).mask)
+
+    photos, missing = choose_photos(lines or LINES, split, most, data_dir)
+    check_left_out(detector.bundle.card, photos.get("left_out", ()))
+    conditions = list(CONDITIONS) if "all" in conditions else conditions
+    readings = _take_readings(find, detector.threshold, photos, lines or LINES, conditions)
+    return replace(readings, about={"model": detector.bundle.folder.name, "split": split, "missing": missing})
 
 
 def yardstick(
@@ -50,101 +60,81 @@ def yardstick(
     left_out: Iterable[Example],
     crack_free: Iterable[Example],
     *,
-    conditions: Sequence[str] = tuple(CONDITIONS),
+    conditions: Sequence[str] = ("native", "half", "twice", "fourfold", "darker", "blurred", "grey"),
 ) -> dict[str, Any]:
-    """Score a model under each condition, at the label's size, and return the figures as JSON.
+    """Score any function from a photo to probabilities on examples of your own, and return JSON.
 
     `result["conditions"]["native"]["left_out"]["pooled"]["f1"]` is the F1 within 4 px, and
     `...["crack_free"]["pooled"]["share"]` the share of photos flagged. Both have "sources" beside "pooled".
     """
-    protocol = Protocol(threshold)
+
+    def find(photo: Pixels) -> Answer:
+        return Answer(as_probability(predict(photo), "the prediction"))
+
+    photos = {"left_out": list(left_out), "crack_free": list(crack_free)}
+    return _take_readings(
+        find, Protocol(threshold).threshold, photos, [*photos, "gross"], conditions
+    ).to_json()
+
+
+def _take_readings(
+    find: Callable[[Pixels], Answer],
+    threshold: float,
+    photos: Mapping[str, Sequence[Example]],
+    lines: Sequence[str],
+    conditions: Sequence[str],
+) -> Readings:
+    """Score some lines on their `photos`. No photo is predicted twice under one condition."""
     if unknown := [name for name in conditions if name not in CONDITIONS]:
         raise InputError(f"there is no condition {unknown[0]!r}; choose from {', '.join(CONDITIONS)}")
+    taken: dict[tuple[str, str], list[Reading]] = {}
 
-    def measured(examples: Iterable[Example], measure: Callable[..., Any]) -> dict[str, list[Any]]:
-        def score(example: Example, probability: NDArray[Any]) -> tuple[Example, Any]:
-            labels = example.read_label()
-            return example, measure(protocol.crack(resized(probability, *labels.shape)), labels)
+    def under(condition: str, line: str) -> list[Reading]:
+        def predict(example: Example) -> Answer:
+            photo = CONDITIONS[condition](read_photo(example.photo))
+            try:
+                return find(photo)
+            except InputError as error:
+                raise InputError(f"{example.name}: {error}") from None
 
-        def under(name: str) -> list[Any]:
-            altered = on_photos(lambda photo: predict(CONDITIONS[name](photo)))
-            return list(score_each(with_bar(examples, name), altered, score))
+        if (condition, line) not in taken:
+            examples = with_bar(photos[line], f"{line}, {condition}")
+            read = score_each(examples, predict, lambda e, marks: _reading(e, marks, condition, threshold))
+            taken[condition, line] = list(read)
+        return taken[condition, line]
 
-        examples = list(examples)
-        return {name: under(name) for name in conditions}
-
-    matches, counts = measured(left_out, match), measured(crack_free, count)
-    return {
-        "conditions": {
-            name: {
-                "left_out": _by_source(matches[name], _found),
-                "crack_free": _by_source(counts[name], _flagged),
-            }
-            for name in conditions
-        },
-        "threshold": threshold,
-        "protocol": {
-            "left_out": f"pixels matched within {protocol.tolerance_px} px, pooled, at the label's size",
-            "crack_free": f"photos with more than {ALARM_PX} crack pixels, at the label's size",
-            "interval": METHOD,
-        },
-        "format": FORMAT,
-    }
-
-
-def choose_examples(
-    merged: Dataset, camvid: Dataset, split: str, most: int | None = None
-) -> tuple[list[Example], list[Example]]:
-    """The left-out and the crack-free examples: "val" to steer by, "test" to report.
-
-    No part of a left-out source is trained on, so its train part joins its test part. `most` limits
-    the examples of each source.
-    """
-    if split not in ("val", "test"):
-        raise InputError(f"the yardstick has no split {split!r}; give val or test")
-    part = getattr(merged, split)
-    left_out = [e for e in (part if split == "val" else merged.train + part) if e.source in LEFT_OUT]
-    crack_free = [*(e for e in part if e.source == CRACK_FREE), *getattr(camvid, split)]
-    return _spread(left_out, most), _spread(crack_free, most)
+    by_condition = {}
+    for condition in conditions:
+        # Whole photos are large already, and enlarged they would not fit in a laptop's memory.
+        fit = [line for line in photos if line != "bridges" or condition not in ("twice", "fourfold")]
+        by_condition[condition] = own = {line: under(condition, line) for line in fit if line in lines}
+        if "gross" in lines:
+            own["gross"] = [
+                r for line in fit if line in LABELLED for r in under(condition, line) if r.gross.length
+            ]
+    steadiness = []
+    if "steadiness" in lines and "bridges" in photos:
+        steadiness = list(map(_steadiness, *(under(name, "bridges") for name in ("native", "half", "moved"))))
+    return Readings(threshold, by_condition, steadiness)
 
 
-def check_left_out(card: Card, examples: Iterable[Example]) -> None:
-    """Refuse to call a source left out when the card says that the model was trained on it."""
-    sources = {example.source for example in examples}
-    for trained_on in card.data:
-        if seen := sorted(sources.intersection(trained_on.get("sources", ()))):
-            raise InputError(
-                f"the model's card says that it was trained on {', '.join(seen)}, which the "
-                "yardstick needs left out; train without them, or use `crackkeras evaluate`"
-            )
+def _reading(example: Example, marks: Answer, condition: str, threshold: float) -> Reading:
+    labels = example.read_label()
+    crack = brought_back(marks.crack, condition, labels.shape, threshold)
+    doubtful = None if marks.doubtful is None else brought_back(marks.doubtful, condition, labels.shape, 0.5)
+    strokes = labels
+    if example.source in RINGING:
+        strokes = np.asarray(cv2.morphologyEx(labels, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8)), np.uint8)
+    along, gross = match_lengths(crack, strokes, doubtful)
+    packed = zlib.compress(np.packbits(Protocol(threshold).crack(marks.crack)).tobytes(), 1)
+    return Reading(
+        example, count(crack, labels), match(crack, labels), along, gross, marks.crack.shape, packed
+    )
 
 
-def _spread(examples: Sequence[Example], most: int | None) -> list[Example]:
-    """At most so many examples of each source, evenly spaced."""
-    sources = grouped(examples, lambda example: example.source).values()
-    return [example for own in sources for example in evenly(own, most or len(own))]
+def _steadiness(native: Reading, half: Reading, moved: Reading) -> Steadiness:
+    from crackkeras.measuring.cracks import measure_cracks
 
-
-def _by_source(
-    results: list[tuple[Example, Any]], summarise: Callable[..., dict[str, Any]]
-) -> dict[str, Any]:
-    sources = grouped(results, lambda result: result[0].source)
-    return {
-        "pooled": summarise(results),
-        "sources": {name: summarise(sources[name]) for name in sorted(sources)},
-    }
-
-
-def _found(results: list[tuple[Example, Matches]]) -> dict[str, Any]:
-    matches, groups = [found for _, found in results], [example.group for example, _ in results]
-    pooled = sum(matches, Matches())
-    return {
-        **{name: known(getattr(pooled, name)) for name in ("f1", "precision", "recall")},
-        "interval": intervals(matches, groups, ["f1"])["f1"] if results else None,
-        "images": len(results),
-    }
-
-
-def _flagged(results: list[tuple[Example, Counts]]) -> dict[str, Any]:
-    alarms = false_alarms(counts for _, counts in results)
-    return {name: alarms[name] for name in ("share", "flagged", "images")}
+    length, halved = (sum(crack.length_px for crack in measure_cracks(one.mask())) for one in (native, half))
+    agreement = count(moved.mask("moved"), native.mask())
+    return Steadiness(native, moved, length, halved * native.shape[1] / half.shape[1], agreement)

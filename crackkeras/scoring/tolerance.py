@@ -33,7 +33,7 @@ class Matches(Summable):
 
     @property
     def f1(self) -> float:
-        if not self.labelled_near:
+        if not (self.labelled_near and self.predicted_near):
             return 0.0 if self.predicted or self.labelled else math.nan
         return 2 / (1 / self.precision + 1 / self.recall)
 
@@ -58,10 +58,12 @@ def match(
     predicted, labelled = np.logical_and(crack, labels <= CRACK), labels == CRACK
     if centrelines:
         predicted, labelled = thin(predicted), thin(labelled)
+    found, hit = predicted & widened(labelled, tolerance_px), labelled & widened(predicted, tolerance_px)
+    return Matches(pixels(predicted), pixels(found), pixels(labelled), pixels(hit))
+
+
+def widened(mask: NDArray[np.bool_], tolerance_px: int = TOLERANCE_PX) -> NDArray[np.bool_]:
+    """The pixels within a Euclidean distance of a bool mask."""
     offsets = np.arange(-tolerance_px, tolerance_px + 1)
     disc = (offsets[:, None] ** 2 + offsets**2 <= tolerance_px**2).astype(np.uint8)
-
-    def near(these: NDArray[np.bool_], those: NDArray[np.bool_]) -> int:
-        return pixels(these & (cv2.dilate(those.view(np.uint8), disc) > 0))
-
-    return Matches(pixels(predicted), near(predicted, labelled), pixels(labelled), near(labelled, predicted))
+    return cv2.dilate(mask.view(np.uint8), disc) > 0

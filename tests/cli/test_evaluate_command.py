@@ -88,19 +88,23 @@ def test_a_mistake_gets_one_line_and_no_scores(run, walls, monkeypatch, argument
     assert (status, out) == (2, "") and message in err and err.count("\n") == 1
 
 
-def test_the_yardstick_reads_both_sets(run, draw_wall, dark_bundle, tmp_path):
+def test_the_yardstick_scores_the_sets_at_hand_and_names_the_rest(run, draw_wall, dark_bundle, tmp_path):
     for number in range(24):
         for name, crack in ((f"Volker_DSC{number}_0_0_9_9", 100), (f"noncrack_wall_{number}_0", 0)):
             save(tmp_path / f"merged/train/images/{name}.jpg", draw_wall())
             save(tmp_path / f"merged/train/masks/{name}.jpg", draw_wall()[..., 0] < crack)
-    save(tmp_path / "camvid/CamVid/test/street.png", draw_wall() * 0 + 180)
+    save(tmp_path / "bridges/images/image_0000351.jpg", draw_wall())
+    save(tmp_path / "bridges/masks/image_0000351.png", draw_wall(top=70)[..., 0] < 100)
     command = ("yardstick", "--model", dark_bundle, "--data-dir", tmp_path, "--split", "test", "--most", 3)
-    native = json.loads(run(*command, "--condition", "native", "--json")[1])["conditions"]["native"]
-    assert native["left_out"]["sources"]["volker"]["f1"] == 1
-    assert {name: part["share"] for name, part in native["crack_free"]["sources"].items()} == {
-        "camvid": 0,
-        "noncrack": 1,
-    }
-    status, out, _ = run(*command, "--out", tmp_path / "seen")
-    assert (tmp_path / "seen/worst.png").is_file()
-    assert status == 0 and "volker (3)" in out and "fourfold" in out
+    report = json.loads(run(*command, "--json")[1])
+    assert list(report["conditions"]) == ["native"] and "masonry" in report["missing"]
+    native = report["conditions"]["native"]
+    assert (native["left_out"]["sources"]["volker"]["f1"], native["bridges"]["pooled"]["length_f1"]) == (1, 0)
+    assert native["crack_free"]["pooled"] == {"share": 1, "flagged": 3, "images": 3}
+    assert report["steadiness"]["moved_iou"] == 1
+
+    status, out, _ = run(*command, "--line", "bridges", "--condition", "all", "--out", tmp_path / "seen")
+    assert status == 0 and "Cracks, darker" in out and "volker" not in out and "left_out" not in out
+    written = {file.name for file in (tmp_path / "seen").iterdir()}
+    assert written == {"scores.json", "scores.csv", "worst.png", "worst-bridges.png"}
+    assert "holds none of masonry" in run(*command, "--line", "masonry")[2]

@@ -1,8 +1,9 @@
 import numpy as np
 
 import crackkeras
+from crackkeras.data.dataset import Example
 from crackkeras.evaluation.curves import plot_curves
-from crackkeras.evaluation.gallery import COLOURS, paint_errors, worst
+from crackkeras.evaluation.gallery import COLOURS, Shown, paint_errors, worst
 
 
 def test_thin_errors_survive_shrinking_in_their_own_colours():
@@ -19,7 +20,8 @@ def test_the_gallery_ranks_by_each_kind_of_error_and_leaves_out_what_is_right():
 
     sizes = [(9, 9), (0, 2), (1, 9), (2, 9), (3, 9), (60, 99), (80, 0), (0, 0)]
     scores = crackkeras.evaluate([first(found) for found, _ in sizes], [first(true) for _, true in sizes])
-    rows = {title: [image.name for image in images] for title, images in worst(scores).items()}
+    shown = [Shown(Example(i.name, None, None, i.group), i.counts, None) for i in scores.images]
+    rows = {title: [image.example.name for image in images] for title, images in worst(shown).items()}
     assert rows == {"Lowest F1": ["1", "2", "3", "4"], "Most missed": ["5"], "Most false alarms": ["6"]}
 
 
