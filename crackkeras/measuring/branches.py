@@ -1,15 +1,15 @@
-"""A skeleton's pixels strung into branches, with spurs cut off and small gaps bridged."""
+"""A skeleton's pixels strung into branches, with spurs cut off and gaps bridged."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from crackkeras.measuring.pictures import Ints
+from crackkeras.measuring.gaps import find_bridges
+from crackkeras.measuring.pictures import Ints, Windowed
 from crackkeras.measuring.skeleton import Skeleton
-
-GAP_PX = 6
-_SPECK_PX = 8  # Smaller pieces join nothing, or a sprinkling of them would be strung into a crack.
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Branch:
     """A run of skeleton pixels between ends and junctions.
 
     Attributes:
-        pixels: Indices into the skeleton, in order.
+        pixels: Indices into the skeleton, in order. Two in a row that do not touch have a gap between them.
         nodes: The junction at each end, or None at a free end.
     """
 
@@ -25,20 +25,23 @@ class Branch:
     nodes: tuple[int | None, int | None]
 
 
-def find_branches(skeleton: Skeleton) -> tuple[list[Branch], Ints]:
+def find_branches(skeleton: Skeleton, photo: Windowed | None) -> tuple[list[Branch], Ints]:
     """Return the branches, and the number of the crack that each skeleton pixel belongs to."""
     count, links = len(skeleton.points), skeleton.links()
     piece = _components(links, count)
-    links = _without_spurs(skeleton, links)
-    bridges = _bridges(skeleton, links, piece)
+    paths = _without_spurs(skeleton, _trace(links, count))
+    bridges = find_bridges(skeleton, paths, _degrees(paths), piece, photo)
     crack = _components(piece[bridges], count)[piece]
-    links = _without_spurs(skeleton, np.concatenate([links, bridges]))  # Again, for spurs that had spurs.
-    paths, degree = _trace(links, count)
+    if len(bridges):
+        paths = _merged([*_cut_at(paths, bridges[:, 1], count), *bridges])
+    paths = _without_spurs(skeleton, paths)  # Again, for spurs that had spurs.
+    degree = _degrees(paths)
 
     # Thinning splits a crossing into forks that lie within each other's discs. They are one junction.
     def is_within_junction(path: Ints) -> bool:
-        ends = path[[0, -1]]
-        return bool(degree[ends].min() > 2 and _length(skeleton, path) < skeleton.radius[ends].sum() + 1)
+        first, last = path[0], path[-1]
+        discs = skeleton.radius[first] + skeleton.radius[last] + 1
+        return degree[first] > 2 and degree[last] > 2 and _is_shorter(skeleton, path, discs)
 
     within = [is_within_junction(path) for path in paths]
     joins = [path[[0, -1]] for path, inner in zip(paths, within, strict=True) if inner]
@@ -51,8 +54,8 @@ def find_branches(skeleton: Skeleton) -> tuple[list[Branch], Ints]:
     return [Branch(path, (node(path[0]), node(path[-1]))) for path in kept], crack
 
 
-def _trace(links: Ints, count: int) -> tuple[list[Ints], Ints]:
-    """Walk from each end and junction to the next, then round each plain loop. Also gives the degrees."""
+def _trace(links: Ints, count: int) -> list[Ints]:
+    """Walk from each end and junction to the next, then round each plain loop."""
     # A pixel with two neighbours leads from one to their sum less that one.
     degree, neighbours = np.zeros((2, count), np.int32)
     for here, there in (links.T, links.T[::-1]):
@@ -78,49 +81,69 @@ def _trace(links: Ints, count: int) -> tuple[list[Ints], Ints]:
     for start, second in links[unwalked[links[:, 0]]].tolist():
         if ahead[start]:
             walk(start, second)
-    return paths, degree
+    return paths
 
 
-def _without_spurs(skeleton: Skeleton, links: Ints) -> Ints:
+def _degrees(paths: list[Ints]) -> Counter[int]:
+    """How many paths end at each pixel."""
+    return Counter(path.item(end) for path in paths for end in (0, -1))
+
+
+def _without_spurs(skeleton: Skeleton, paths: list[Ints]) -> list[Ints]:
     """Drop the twigs that a rough outline grows: those that hardly reach out of their junction's disc."""
-    paths, degree = _trace(links, len(skeleton.points))
-    spurs = defaultdict(list)
-    for path in paths:
-        outwards = path if degree[path[-1]] == 1 else path[::-1]
-        root, is_twig = outwards[0], degree[outwards[0]] > 2 and degree[outwards[-1]] == 1
-        if is_twig and _length(skeleton, path) < 2 * skeleton.radius[root] + 4:
-            spurs[root].append(outwards[1:])
-    dropped = np.zeros(len(degree), bool)
+    degree, spurs = _degrees(paths), defaultdict(list)
+    for number, path in enumerate(paths):
+        root, tip = (path[0], path[-1]) if degree[path[-1]] == 1 else (path[-1], path[0])
+        is_twig = degree[root] > 2 and degree[tip] == 1
+        if is_twig and _is_shorter(skeleton, path, 2 * skeleton.radius[root] + 4):
+            spurs[root].append(number)
+    dropped: set[int] = set()
     for root, twigs in spurs.items():
         # A star of nothing but twigs keeps its longest two.
-        for twig in sorted(twigs, key=len)[:-2] if len(twigs) == degree[root] else twigs:
-            dropped[twig] = True
-    return links[~dropped[links[:, 0]] & ~dropped[links[:, 1]]]
+        is_star = len(twigs) == degree[root]
+        dropped.update(sorted(twigs, key=lambda twig: len(paths[twig]))[:-2] if is_star else twigs)
+    return _merged([path for number, path in enumerate(paths) if number not in dropped]) if dropped else paths
 
 
-def _bridges(skeleton: Skeleton, links: Ints, piece: Ints) -> Ints:
-    """Link each free end to another piece that lies just ahead of it, once for each pair of pieces."""
-    paths, degree = _trace(links, len(piece))
-    points, radius = skeleton.points, skeleton.radius
-    can_join = (degree > 0) & (np.bincount(piece, skeleton.area)[piece] >= _SPECK_PX)
-    is_end, live = can_join & (degree == 1), np.flatnonzero(can_join)
-    x, y = np.ascontiguousarray(points[live].T)
-    offers = []
-    for inwards in (way for path in paths for way in (path, path[::-1]) if is_end[way[0]]):
-        end, behind = inwards[0], inwards[: int(2 * radius[inwards[:16]].max()) + 6]
-        reach = GAP_PX + 2 * radius[behind].max()
-        (column, row), around = points[end], int(2 * reach)
-        rows = slice(y.searchsorted(row - around), y.searchsorted(row + around))
-        near = live[rows][np.abs(x[rows] - column) < around]
-        if not len(near := near[piece[near] != piece[end]]):
-            continue
-        heading, towards = points[end] - points[behind[-1]], points[near] - points[end]
-        distance = np.hypot(*towards.T)
-        fits = (distance <= reach + radius[near]) & (towards @ heading > 0.5 * distance * np.hypot(*heading))
-        if fits.any():
-            offers.append((distance[fits].min(), end, near[fits][distance[fits].argmin()]))
-    shortest = {frozenset(piece[pair]): pair for _, *pair in sorted(offers, reverse=True)}
-    return np.array(list(shortest.values()), np.int32).reshape(-1, 2)
+def _cut_at(paths: list[Ints], pixels: Ints, count: int) -> list[Ints]:
+    """Part each path at any of the pixels that lies inside it."""
+    is_cut, parts = np.zeros(count, bool), []
+    is_cut[pixels] = True
+    for path in paths:
+        cuts = [0, *(is_cut[path[1:-1]].nonzero()[0] + 1), len(path) - 1]
+        parts += [path[start : stop + 1] for start, stop in pairwise(cuts)]
+    return parts
+
+
+def _merged(paths: list[Ints]) -> list[Ints]:
+    """Make one path of those that meet end to end with no third."""
+    ends = [path.item(end) for path in paths for end in (0, -1)]
+    meeting = defaultdict(list)
+    for end, pixel in enumerate(ends):
+        meeting[pixel].append(end)
+    merged = []
+    for chain in chains(len(paths), [pair for pair in meeting.values() if len(pair) == 2]):
+        first, *others = (paths[end // 2][:: -1 if end % 2 else 1] for end in chain)
+        merged.append(np.concatenate([first, *(part[1:] for part in others)]) if others else first)
+    return merged
+
+
+def chains(count: int, pairs: Sequence[Sequence[int]]) -> list[list[int]]:
+    """String `count` lines together where their ends are paired. Line `i` has the ends `2i` and `2i + 1`.
+
+    Returns the end by which each line is entered, for each chain in order.
+    """
+    partner = {one: other for pair in pairs for one, other in (pair, pair[::-1])}
+    unwalked, found = [True] * count, []
+    for start in sorted(range(2 * count), key=partner.__contains__):  # Rings come last.
+        end, chain = start, []
+        while end >= 0 and unwalked[end // 2]:
+            unwalked[end // 2] = False
+            chain.append(end)
+            end = partner.get(end ^ 1, -1)
+        if chain:
+            found.append(chain)
+    return found
 
 
 def _components(links: Ints, count: int) -> Ints:
@@ -134,6 +157,8 @@ def _components(links: Ints, count: int) -> Ints:
     return root
 
 
-def _length(skeleton: Skeleton, path: Ints) -> float:
+def _is_shorter(skeleton: Skeleton, path: Ints, limit_px: float) -> bool:
+    if len(path) > limit_px + 1:
+        return False
     points = skeleton.points[path]
-    return float(np.hypot(*(points[1:] - points[:-1]).T).sum())
+    return bool(np.hypot(*(points[1:] - points[:-1]).T).sum() < limit_px)

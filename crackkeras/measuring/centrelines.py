@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from crackkeras.measuring.branches import Branch
 from crackkeras.measuring.pictures import Floats, Windowed, sample_light, sample_mask
@@ -12,10 +13,12 @@ from crackkeras.measuring.skeleton import Skeleton
 
 _SMOOTHING_PX = 2.5
 _PAD = 20
+_COMPLEX = np.array([1, 1j])
 _GAUSSIAN = cv2.getGaussianKernel(_PAD + 1, _SMOOTHING_PX).ravel()
 # Twice the blur less the blur done twice: it smooths the steps without pulling bends inwards.
 _KERNEL = 2 * np.pad(_GAUSSIAN, _PAD // 2) - np.convolve(_GAUSSIAN, _GAUSSIAN)
 _SAMPLES = 96
+_Core = tuple[Floats, Floats, NDArray[np.bool_], float]
 
 
 @dataclass(frozen=True)
@@ -25,11 +28,15 @@ class Centreline:
     Attributes:
         core: `(n, 2)` as x, y, about a pixel apart: the part clear of ends and junctions.
         radius: `(n,)`, the mask's radius along the core.
+        in_gap: `(n,)`, where the core crosses a gap in the mask.
+        gap_px: The length of those gaps.
         tips: `(2, 2)`, where the branch starts and stops.
     """
 
     core: Floats
     radius: Floats
+    in_gap: NDArray[np.bool_]
+    gap_px: float
     tips: Floats
 
     @property
@@ -65,25 +72,34 @@ def draw_centrelines(
     return [Centreline(*core, pair) for core, pair in zip(cores, tips.reshape(-1, 2, 2), strict=True)]
 
 
-def _core(skeleton: Skeleton, branch: Branch) -> tuple[Floats, Floats]:
-    points, radius = skeleton.points[branch.pixels], skeleton.radius[branch.pixels]
-    along = np.concatenate([[0], np.hypot(*(points[1:] - points[:-1]).T).cumsum()])
+def _core(skeleton: Skeleton, branch: Branch) -> _Core:
+    points, radius = skeleton.points[branch.pixels] @ _COMPLEX, skeleton.radius[branch.pixels]
+    steps = np.abs(points[1:] - points[:-1])
+    along = np.concatenate([[0], steps.cumsum()])
     length = along[-1]
-    start = min(along[np.argmax(along >= 1.5 * radius)], length / 3)
-    stop = max(along[::-1][np.argmax((length - along >= 1.5 * radius)[::-1])], 2 * length / 3)
-    even = np.linspace(start, stop, max(2, round(stop - start) + 1))
-    line = np.interp(even, along, points[:, 0] + 1j * points[:, 1])
+    start = min(along[(along >= 1.5 * radius).argmax()], length / 3)
+    stop = max(along[::-1][(length - along >= 1.5 * radius)[::-1].argmax()], 2 * length / 3)
+    count = max(2, round(stop - start) + 1)
+    even = start + np.arange(count) * ((stop - start) / (count - 1))
+    line = np.interp(even, along, points)
     # Mirroring each end through itself carries the line straight on, so smoothing leaves the ends in place.
-    inwards = np.arange(1, _PAD + 1).clip(max=len(line) - 1)
+    inwards = np.minimum(np.arange(1, _PAD + 1), count - 1)
     padded = np.concatenate([2 * line[0] - line[inwards[::-1]], line, 2 * line[-1] - line[-1 - inwards]])
     smooth = np.convolve(padded, _KERNEL, "valid")
-    return smooth.view(float).reshape(-1, 2), np.interp(even, along, radius).astype(np.float32)
+    in_gap, gap_px = np.zeros(count, bool), 0.0
+    for leap in (steps > 1.5).nonzero()[0]:
+        # The mask reaches about its radius past the skeleton's last pixel.
+        first, last = along[leap] + radius[leap] - 0.5, along[leap + 1] - radius[leap + 1] + 0.5
+        in_gap |= (even > first) & (even < last)
+        gap_px += max(float(last - first), 0)
+    radius = np.interp(even, along, radius).astype(np.float32)
+    return smooth.view(float).reshape(-1, 2), radius, in_gap, gap_px
 
 
-def _ends(cores: list[tuple[Floats, Floats]]) -> list[tuple[Floats, Floats, float]]:
+def _ends(cores: list[_Core]) -> list[tuple[Floats, Floats, float]]:
     """The place, outward direction and radius of both ends of each core."""
     ends = []
-    for points, radius in cores:
+    for points, radius, *_ in cores:
         for inwards, size in ((points, radius[0]), (points[::-1], radius[-1])):
             heading = inwards[0] - inwards[min(len(inwards) - 1, int(size) + 6)]
             ends.append((inwards[0], heading / max(np.hypot(*heading), 1e-9), float(size)))

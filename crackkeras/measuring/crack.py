@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from crackkeras.measuring.pictures import Floats
+from crackkeras.measuring.stations import Source, Stations
 
 if TYPE_CHECKING:
-    from crackkeras.measuring.widths import Stations, WidthStatus
+    from crackkeras.measuring.summary import WidthStatus
 
 _SHAPE = ("centrelines", "stations", "station_mm_per_px")
 
@@ -20,20 +21,30 @@ class Crack:
 
     Attributes:
         number: From 1, longest first.
-        length_px: Along the centrelines of all branches.
+        length_px: Along the centrelines of all branches, gaps included.
+        gap_px: How much of that is across gaps in the mask.
         mean_width_px: The mean along its length.
-        max_width_px: The widest stretch of about 16 px. A hairline that opens up has this, but no mean.
+        mean_width_low_px, mean_width_high_px: The range that the mean lies in. Every crack has one.
+        max_width_px: The greatest width that holds over a length, as a pore's or a chip's does not. A
+            hairline that opens up has this, but no mean.
+        max_width_low_px, max_width_high_px: The range that the greatest width lies in. Every crack has one.
+        widest_x, widest_y: Where the greatest width was read.
         width_under_px: Where the photo is too coarse for a mean width, a bound on the whole crack.
-        width_source: Whether the width was read from the photo or is the mask's area over its length.
-        width_status: "measured"; "below resolution", with a bound; or "no fit", where the photo does not
-            show a dark band on a plain surface.
+        width_source: Whether the widths were read from the photo or from the mask.
+        width_status: "measured"; "below resolution", with a bound; or "no fit", where the photo shows the
+            edges of under half of it.
+        photo_share: The share of its length whose width was read from the photo.
         mask_width_px: The mask's area over its length, which is often much more than the opening.
         area_px: The mask's pixels.
         orientation_deg: The main axis, 0 to 180, anticlockwise from the picture's horizontal.
         alignment: From 0, where it runs every way alike, to 1 for a straight line.
         loops: How many pieces of surface it encloses.
+        cells: How many pieces of surface it encloses or nearly does, slivers apart.
+        pattern_area_px: The area of alligator cracking, if it has four cells or more.
         runs_off: Whether it touches the picture's border, so that it may be longer than measured.
-        severity: Its class under the chosen standard, or "undetermined".
+        severity: Its class under the chosen standard, or the classes that its range spans, as in
+            "moderate or wide". Without millimetres it is "undetermined".
+        length_mm_by_severity: Its length in each class, or span of classes, stretch by stretch.
         kind: "longitudinal", "transverse" or "pattern", given the road's direction.
         confidence: The network's mean probability along its centrelines. A mask of your own gives none.
         doubt: Why it is kept out of the totals: it is "faint", or "straight" like a joint.
@@ -44,16 +55,29 @@ class Crack:
 
     number: int = 0
     length_px: float
+    gap_px: float
     mean_width_px: float | None
+    mean_width_low_px: float
+    mean_width_high_px: float
     max_width_px: float | None
+    max_width_low_px: float
+    max_width_high_px: float
+    widest_x: float
+    widest_y: float
     width_under_px: float | None
     width_source: Literal["photo", "mask"]
     width_status: "WidthStatus"
+    photo_share: float
     mask_width_px: float
     area_px: int
     length_mm: float | None = None
+    gap_mm: float | None = None
     mean_width_mm: float | None = None
+    mean_width_low_mm: float | None = None
+    mean_width_high_mm: float | None = None
     max_width_mm: float | None = None
+    max_width_low_mm: float | None = None
+    max_width_high_mm: float | None = None
     width_under_mm: float | None = None
     mask_width_mm: float | None = None
     area_mm2: float | None = None
@@ -61,13 +85,17 @@ class Crack:
     alignment: float
     branches: int
     loops: int
+    cells: int
+    pattern_area_px: int | None
+    pattern_area_mm2: float | None = None
     runs_off: bool
     severity: str | None = None
+    length_mm_by_severity: dict[str, float] | None = None
     kind: str | None = None
     confidence: float | None = None
     doubt: str | None = None
     centrelines: list[Floats] = field(repr=False)
-    stations: "Stations" = field(repr=False)
+    stations: Stations = field(repr=False)
     station_mm_per_px: Floats | None = field(default=None, repr=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -83,14 +111,23 @@ class Crack:
             "y": (stations.points[:, 1], 1),
             "width_px": (stations.width_px, 2),
             "width_under_px": (stations.width_under_px, 2),
+            "width_low_px": (stations.read_px[:, 0], 2),
+            "width_high_px": (stations.read_px[:, 2], 2),
+            "length_px": (stations.stretch_px, 2),
             "width_mm": (stations.width_px * factor, 4),
             "width_under_mm": (stations.width_under_px * factor, 4),
+            "width_low_mm": (stations.read_px[:, 0] * factor, 4),
+            "width_high_mm": (stations.read_px[:, 2] * factor, 4),
         }
         rounded = {name: values.astype(float).round(digits) for name, (values, digits) in columns.items()}
         return {
             "number": self.number,
             "centrelines": [line.astype(float).round(1).tolist() for line in self.simplified(0.25)],
-            "stations": {"branch": stations.branch.tolist()}
+            "stations": {
+                "branch": stations.branch.tolist(),
+                "from_photo": (stations.source == Source.PHOTO).tolist(),
+                "in_gap": (stations.source == Source.GAP).tolist(),
+            }
             | {name: [None if v != v else v for v in values.tolist()] for name, values in rounded.items()},
         }
 

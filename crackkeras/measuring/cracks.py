@@ -2,30 +2,52 @@
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
 from crackkeras.errors import InputError
 from crackkeras.measuring.branches import Branch, find_branches
-from crackkeras.measuring.centrelines import draw_centrelines
+from crackkeras.measuring.centrelines import Centreline, draw_centrelines
 from crackkeras.measuring.crack import Crack as Crack
+from crackkeras.measuring.opening import find_strokes, hold_widths
+from crackkeras.measuring.patterns import find_pattern
 from crackkeras.measuring.pictures import Floats, Windowed
-from crackkeras.measuring.profiles import Fits, fit_profiles
+from crackkeras.measuring.profiles import fit_profiles
 from crackkeras.measuring.scale import Scale
-from crackkeras.measuring.skeleton import find_skeleton
-from crackkeras.measuring.widths import (
-    Stations,
-    WidthStatus,
-    place_stations,
-    widths_from_mask,
-    widths_from_photo,
-)
+from crackkeras.measuring.skeleton import Skeleton, find_skeleton
+from crackkeras.measuring.stations import Stations, place_stations
+from crackkeras.measuring.summary import summarise, summarise_widths
+from crackkeras.measuring.widths import widths_from_mask, widths_from_photo
 
 SHORTEST_PX = 16
 _LONGEST_BLOB_PX = 64
 _LEAST_ELONGATION = 0.05
+
+
+@dataclass(frozen=True)
+class _Traced:
+    """A crack before its width is read."""
+
+    branches: list[Branch]
+    centrelines: list[Centreline]
+    lines: list[Floats]
+    length_px: float
+    gap_px: float
+    area_px: int
+    runs_off: bool
+
+    @property
+    def mask_width_px(self) -> float:
+        return self.area_px / (self.length_px - self.gap_px)
+
+    @property
+    def is_speck(self) -> bool:
+        """Short; a pore, under three times as long as it is wide; or dust, sparser than any line."""
+        is_short = self.length_px < max(SHORTEST_PX, min(math.sqrt(3 * self.area_px), _LONGEST_BLOB_PX))
+        return is_short or self.gap_px > 0.7 * self.length_px or self.mask_width_px < 0.6
 
 
 def measure_cracks(
@@ -43,9 +65,35 @@ def measure_cracks(
     """
     _check(mask, photo)
     scale = scale if scale is None or isinstance(scale, Scale) else Scale.uniform(scale)
-    if (skeleton := find_skeleton(mask, photo)) is None:
+    skeleton = find_skeleton(mask, photo)
+    if skeleton is None or not (traced := _trace(skeleton, mask, photo)):
         return []
-    branches, crack_of = find_branches(skeleton)
+    traced.sort(key=lambda crack: -crack.length_px)
+    cracks = []
+    for number, (crack, stations) in enumerate(zip(traced, _read_widths(traced, photo), strict=True), 1):
+        cells, pattern_px = find_pattern(crack.lines, crack.mask_width_px)
+        measures = {
+            "number": number,
+            "length_px": round(crack.length_px, 2),
+            "gap_px": round(crack.gap_px, 2),
+            "mask_width_px": round(crack.mask_width_px, 2),
+            "area_px": crack.area_px,
+            **summarise(stations, has_photo=photo is not None),
+            **_direction(crack.lines),
+            "branches": len(crack.branches),
+            "loops": _loops(crack.branches),
+            "cells": cells,
+            "pattern_area_px": pattern_px and round(pattern_px),
+            "runs_off": crack.runs_off,
+            "centrelines": [line.astype(np.float32) for line in crack.lines],
+            "stations": stations,
+        }
+        cracks.append(Crack(**measures) if scale is None else _in_mm(Crack(**measures), scale))
+    return cracks
+
+
+def _trace(skeleton: Skeleton, mask: Windowed, photo: Windowed | None) -> list[_Traced]:
+    branches, crack_of = find_branches(skeleton, photo)
     areas, runs_off = np.bincount(crack_of, skeleton.area), np.bincount(crack_of, skeleton.at_border) > 0
     groups: dict[int, list[Branch]] = defaultdict(list)
     for branch in branches:
@@ -53,35 +101,32 @@ def measure_cracks(
             groups[label].append(branch)
     if not groups:
         return []
-
-    centrelines = draw_centrelines(skeleton, [b for group in groups.values() for b in group], mask, photo)
-    stations, points, normals = place_stations(centrelines)
-    fits = None if photo is None else fit_profiles(photo, points, normals, (stations.width_px + 1) / 2)
-    cracks, stop = [], 0
+    drawn = iter(draw_centrelines(skeleton, [b for group in groups.values() for b in group], mask, photo))
+    traced = []
     for label, group in groups.items():
-        start, stop = stop, stop + len(group)
-        lines = [line.points for line in centrelines[start:stop]]
-        length, area = _length(lines), round(areas[label])
-        if length < max(SHORTEST_PX, min(math.sqrt(2 * area), _LONGEST_BLOB_PX)):
-            continue  # A speck: short, or under twice as long as it is wide.
-        if area < 0.6 * length:
-            continue  # Dust: even a diagonal one pixel wide has more pixels than this.
-        own = slice(*np.searchsorted(stations.branch, [start, stop]))
-        own_stations = replace(stations[own], branch=stations.branch[own] - start)
-        crack = Crack(
-            length_px=round(length, 2),
-            mask_width_px=round(area / length, 2),
-            area_px=area,
-            **_widths(own_stations, None if fits is None else fits[own], area / length),
-            **_direction(lines),
-            branches=len(group),
-            loops=_loops(group),
-            runs_off=bool(runs_off[label]),
-            centrelines=[line.astype(np.float32) for line in lines],
-        )
-        cracks.append(crack if scale is None else _in_mm(crack, scale))
-    cracks.sort(key=lambda crack: -crack.length_px)
-    return [replace(crack, number=number) for number, crack in enumerate(cracks, 1)]
+        centrelines = list(islice(drawn, len(group)))
+        lines, gap = [line.points for line in centrelines], sum(line.gap_px for line in centrelines)
+        area = round(areas[label])
+        traced.append(_Traced(group, centrelines, lines, _length(lines), gap, area, bool(runs_off[label])))
+    return [crack for crack in traced if not crack.is_speck]
+
+
+def _read_widths(traced: list[_Traced], photo: Windowed | None) -> list[Stations]:
+    """Each crack's stations. All are read at once, since most cracks have too few to be worth a call."""
+    centrelines = [line for crack in traced for line in crack.centrelines]
+    stations, points, normals = place_stations(centrelines)
+    firsts = np.cumsum([0] + [len(crack.branches) for crack in traced])
+    crack_of = firsts.searchsorted(stations.branch, "right") - 1
+    if photo is None:
+        stations = widths_from_mask(stations, crack_of, np.array([crack.mask_width_px for crack in traced]))
+    else:
+        fits = fit_profiles(photo, points, normals, (stations.read_px[:, 1] + 1) / 2)
+        stations = widths_from_photo(stations, crack_of, fits)
+    strokes = find_strokes([b for crack in traced for b in crack.branches], centrelines, stations.branch)
+    stations = hold_widths(stations, *strokes, crack_of)
+    starts = stations.branch.searchsorted(firsts)
+    stations = replace(stations, branch=stations.branch - firsts[crack_of])
+    return [stations[start:stop] for start, stop in pairwise(starts)]
 
 
 def _check(mask: Windowed, photo: Windowed | None) -> None:
@@ -95,43 +140,23 @@ def _check(mask: Windowed, photo: Windowed | None) -> None:
         raise InputError(f"the photo holds {dtype}: give uint8 levels from 0 to 255")
 
 
-def _widths(stations: Stations, fits: Fits | None, mask_width_px: float) -> dict[str, Any]:
-    status: WidthStatus = "measured"
-    if fits is None:
-        stations = widths_from_mask(stations, mask_width_px)
-    else:
-        stations, status = widths_from_photo(stations, fits)
-    origin = {"width_source": "mask" if fits is None else "photo", "width_status": status}
-    return {"stations": stations, **origin, **_summary(stations, status, 1, "px")}
-
-
-def _summary(stations: Stations, status: WidthStatus, factor: Floats | float, unit: str) -> dict[str, Any]:
-    """The mean and the maximum width, and their bound, which is rounded up so that it still holds."""
-    width, digits = stations.estimate_px * factor, 4 if unit == "mm" else 2
-    read, mean, widest, under = np.isfinite(width), None, None, None
-    if status == "measured":
-        mean = round(float(np.average(width[read], weights=stations.stretch_px[read])), digits)
-    elif status == "below resolution":
-        under = math.ceil(np.nanmax(stations.bound_px * factor) * 10**digits) / 10**digits
-    if stations.resolved.any():
-        widest = round(float(np.nanmax(width)), digits)
-    return {f"mean_width_{unit}": mean, f"max_width_{unit}": widest, f"width_under_{unit}": under}
-
-
 def _in_mm(crack: Crack, scale: Scale) -> Crack:
     points = np.concatenate(crack.centrelines)
     if not scale.covers(points):
         return crack
     length = _length([scale.to_mm(line) for line in crack.centrelines])
-    area = crack.area_px * float(scale.area_mm2(points).mean())
+    pixel_mm2 = float(scale.area_mm2(points).mean())
+    gap = crack.gap_px * length / crack.length_px
     factor = scale.across_mm(crack.stations.points, crack.stations.normals)
     return replace(
         crack,
         length_mm=round(length, 3),
-        area_mm2=round(area, 4),
-        mask_width_mm=round(area / length, 4),
+        gap_mm=round(gap, 3),
+        area_mm2=round(crack.area_px * pixel_mm2, 4),
+        pattern_area_mm2=crack.pattern_area_px and round(crack.pattern_area_px * pixel_mm2, 1),
+        mask_width_mm=round(crack.area_px * pixel_mm2 / (length - gap), 4),
         station_mm_per_px=factor,
-        **_summary(crack.stations, crack.width_status, factor, "mm"),
+        **summarise_widths(crack.stations, crack.width_status, crack.max_width_px is not None, factor),
     )
 
 

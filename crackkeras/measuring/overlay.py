@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crackkeras.measuring.crack import Crack
-from crackkeras.measuring.pictures import WINDOW_PX, Windowed
+from crackkeras.measuring.pictures import WINDOW_PX, Floats, Windowed
 from crackkeras.measuring.scale import Scale
 
 PREVIEW_PX = 1200
 MOST_NUMBERS = 150
 _NUMBER_SIZE = 1 / 42
 MASK_COLOUR = (255, 0, 170)
+WIDEST_COLOUR = "#ffe600"
 
 
 def draw_preview(photo: Windowed) -> bytes:
@@ -56,6 +57,11 @@ def draw_overlay(mask: Windowed, cracks: Sequence[Crack], scale: Scale | None) -
         parts.append(
             f'<polygon points="{corners}" fill="none" stroke="#00b4ff" stroke-width="{size / 8:.1f}"/>'
         )
+    marks = "".join(
+        f"M{a:.1f} {b:.1f}L{c:.1f} {d:.1f}" for (a, b), (c, d) in widest_marks(cracks, mask.shape)
+    )
+    for colour, thickness in (("#000", size / 5), (WIDEST_COLOUR, size / 10)):
+        parts.append(f'<path class="widest" d="{marks}" stroke="{colour}" stroke-width="{thickness:.1f}"/>')
     parts.append(f'<g text-anchor="middle" fill="#fff" stroke="#000" stroke-width="{size / 5:.1f}" ')
     parts.append('stroke-linejoin="round" paint-order="stroke">')
     for number, (x, y) in place_numbers(cracks, mask.shape).items():
@@ -63,15 +69,25 @@ def draw_overlay(mask: Windowed, cracks: Sequence[Crack], scale: Scale | None) -
     return "\n".join([*parts, "</g></svg>\n"])
 
 
+def widest_marks(cracks: Sequence[Crack], shape: tuple[int, ...]) -> Floats:
+    """`(n, 2, 2)` ticks, two a crack, that close on it like a caliper's jaws where it is widest."""
+    ticks, size = [], max(shape) * _NUMBER_SIZE
+    for crack in cracks[:MOST_NUMBERS]:
+        at = crack.stations.widest(has_width=crack.max_width_px is not None)
+        reach = (crack.max_width_px or crack.max_width_high_px) / 2 + np.array([[0], [0.7 * size]])
+        ticks += [crack.stations.points[at] + side * reach * crack.stations.normals[at] for side in (-1, 1)]
+    return np.reshape(ticks, (-1, 2, 2))
+
+
 def place_numbers(cracks: Sequence[Crack], shape: tuple[int, ...]) -> dict[int, tuple[float, float]]:
-    """Where to write the longest cracks' numbers: on each crack, clear of the border and of the others."""
+    """Where to write the longest cracks' numbers: on each crack, clear of the border and of other marks."""
     places: dict[int, tuple[float, float]] = {}
     size = max(shape) * _NUMBER_SIZE
     for crack in cracks[:MOST_NUMBERS]:
         line = max(crack.centrelines, key=len)
         offers = line[(np.array([0.5, 0.35, 0.65, 0.2, 0.8, 0.05, 0.95]) * len(line)).astype(int)]
         offers = np.minimum(np.maximum(offers, 0.8 * size), np.array(shape[1::-1]) - 0.8 * size)
-        apart = np.linalg.norm(offers[:, None] - np.reshape(list(places.values()), (-1, 2)), axis=2)
+        apart = np.linalg.norm(offers[:, None] - [(crack.widest_x, crack.widest_y), *places.values()], axis=2)
         x, y = offers[apart.min(axis=1, initial=2 * size).argmax()].tolist()
         places[crack.number] = x, y
     return places

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+Complexes = NDArray[np.complexfloating[Any, Any]]
 
 WINDOW_PX = 2048
 _LINEAR = ((np.arange(256) / 255) ** 2.2).astype(np.float32)

@@ -1,19 +1,21 @@
 """The photo's darkness across a crack, fitted with a dark band that a lens has blurred."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 
-from crackkeras.measuring.pictures import Floats, Windowed, by_window, sample_light
+from crackkeras.measuring.edges import find_edges
+from crackkeras.measuring.pictures import Floats, Ints, Windowed, by_window, sample_light
 
 LINES = 8
 BLURS_PX = np.geomspace(0.5, 8, 19)
 _SAMPLES = 64
 _OFFSETS = np.arange(_SAMPLES, dtype=np.float32) - (_SAMPLES - 1) / 2
 _FLANK = _SAMPLES // 8
+_RAMP = (0.5 + _OFFSETS / (_SAMPLES - _FLANK)).clip(0, 1)
 _WIDTHS = np.arange(0.5, 46, 0.5)  # In samples. A wider band would reach the flanks.
 _BATCH = 1024
 _SIGMAS = np.linspace(-5, 5, 1001)
@@ -30,7 +32,9 @@ class Fits:
         width_px: `(n, blurs)`, the best band's width for each of `BLURS_PX`. NaN if out of range.
         darkness: `(n, blurs)`, that band's darkness before blurring.
         misfit: `(n, blurs)`, the share of the profile's energy that the band leaves unexplained.
-        roughness: `(n, blurs)`, the root mean square of that remainder, over the band's depth.
+        energy: `(n,)`, the sum of the profile's squares.
+        between_edges_px: `(n,)`, the width between the crack's edges. NaN where they do not stand out.
+        floor_darkness: `(n,)`, that of its darkest part.
     """
 
     shift_px: Floats
@@ -38,25 +42,37 @@ class Fits:
     width_px: Floats
     darkness: Floats
     misfit: Floats
-    roughness: Floats
+    energy: Floats
+    between_edges_px: Floats
+    floor_darkness: Floats
 
-    def __getitem__(self, stations: slice) -> "Fits":
-        return Fits(*(getattr(self, field.name)[stations] for field in fields(self)))
+    def roughness(self, station: Ints, blur: Ints) -> Floats:
+        """The root mean square of what a band leaves unexplained, over the band's depth."""
+        at = station, blur
+        depth = self.darkness[at] * (2 * _share_below(self.width_px[at] / (2 * BLURS_PX[blur])) - 1)
+        return np.asarray(np.sqrt(self.misfit[at] * self.energy[station] / _SAMPLES) / depth.clip(min=1e-6))
 
 
 def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Floats) -> Fits:
     """Fit each station, given `(n, LINES, 2)` points and unit normals and the mask's `(n,)` radius there."""
     count = len(points)
-    by_blur = np.empty((4, count, len(BLURS_PX)), np.float32)
-    fits = Fits(*np.empty((2, count), np.float32), *by_blur)
+    by_blur = np.empty((3, count, len(BLURS_PX)), np.float32)
+    fits = Fits(*np.empty((2, count), np.float32), *by_blur, *np.empty((3, count), np.float32))
     # Steps come in half octaves, so that stations share the bands that they are compared with.
     steps = 2 ** (np.ceil(2 * np.log2((1.5 * radius + 10) / (_SAMPLES / 2))).clip(min=-2) / 2)
     for nearby in by_window(points[:, 0]):
         for batch in np.array_split(nearby, len(nearby) // _BATCH + 1):
             across = (normals[batch] * steps[batch, None, None]).reshape(-1, 2)
             light = sample_light(photo, points[batch].reshape(-1, 2) + _OFFSETS[0] * across, across, _SAMPLES)
-            dark, fits.imbalance[batch] = _darkness(light.reshape(-1, LINES, _SAMPLES))
-            profile, shift = _centred(dark, (radius[batch] + 2) / steps[batch])
+            light = light.reshape(-1, LINES, _SAMPLES) + 1e-5
+            surface, fits.imbalance[batch] = _surface(light)
+            lines, shift = _centred(1 - light / surface, (radius[batch] + 2) / steps[batch])
+            under = (radius[batch] + 0.5) / steps[batch]
+            width, fits.floor_darkness[batch] = find_edges((1 - lines) * surface, under)
+            fits.between_edges_px[batch] = width * steps[batch]
+            profile = lines.mean(axis=1)
+            profile -= profile.mean(axis=1, keepdims=True)
+            fits.energy[batch] = (profile**2).sum(axis=1)
             fits.shift_px[batch] = shift * steps[batch]
             for step in np.unique(steps[batch]):
                 alike = steps[batch] == step
@@ -64,7 +80,7 @@ def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Float
     return fits
 
 
-def half_dark_width(width_px: Floats, blur_px: float) -> Floats:
+def half_dark_width(width_px: Floats, blur_px: Floats) -> Floats:
     """The width of a blurred band where it is half as dark as its middle. The band is never wider."""
     half, edge = width_px / (2 * blur_px), np.maximum(width_px / (2 * blur_px), 1.177)
     for _ in range(3):  # Newton's method
@@ -79,16 +95,16 @@ def _share_below(sigmas: Floats) -> Floats:
     return np.asarray(np.interp(sigmas, _SIGMAS, _SHARES))
 
 
-def _darkness(light: Floats) -> tuple[Floats, Floats]:
-    """Compare `(n, LINES, samples)` of light with a ramp between the surface on either side."""
-    mean = light.mean(axis=1)
-    left, right = (flank.mean(axis=1)[:, None] + 1e-5 for flank in (mean[:, :_FLANK], mean[:, -_FLANK:]))
-    surface = left + (right - left) * (0.5 + _OFFSETS / (_SAMPLES - _FLANK)).clip(0, 1)
-    return 1 - (light + 1e-5) / surface[:, None], (2 * np.abs(right - left) / (right + left))[:, 0]
+def _surface(light: Floats) -> tuple[Floats, Floats]:
+    """A ramp between the two sides of `(n, LINES, samples)` of light, and how much they differ."""
+    left, right = (
+        flank.mean(axis=(1, 2), keepdims=True) for flank in (light[..., :_FLANK], light[..., -_FLANK:])
+    )
+    return left + (right - left) * _RAMP, (2 * np.abs(right - left) / (right + left)).ravel()
 
 
 def _centred(dark: Floats, reach: Floats) -> tuple[Floats, Floats]:
-    """Average each station's lines, once each is slid to put its dark band in the middle."""
+    """Slide each line to put its dark band in the middle. Also gives each station's mean slide."""
     # Looking further than the mask would find stains beside the crack.
     under_mask = dark * (np.abs(_OFFSETS) <= reach[:, None, None])
     # Each line borrows from its neighbours, or the surface's grain would line up into a false band.
@@ -100,27 +116,25 @@ def _centred(dark: Floats, reach: Floats) -> tuple[Floats, Floats]:
     x = (shift.reshape(-1, 1) + np.arange(_SAMPLES, dtype=np.float32)).astype(np.float32)
     y = np.broadcast_to(np.arange(len(x), dtype=np.float32)[:, None], x.shape)
     slid = cv2.remap(dark.reshape(x.shape), x, y, cv2.INTER_LINEAR)
-    return slid.reshape(dark.shape).mean(axis=1), shift.mean(axis=1)
+    return np.asarray(slid, np.float32).reshape(dark.shape), shift.mean(axis=1)
 
 
-def _fit(profile: Floats, step_px: float) -> tuple[Floats, Floats, Floats, Floats]:
+def _fit(profile: Floats, step_px: float) -> tuple[Floats, Floats, Floats]:
     """Least squares against every band at once; a parabola finds the width between two of them."""
     bands, norms = _bands(step_px)
-    profile = profile - profile.mean(axis=1, keepdims=True)
     # Products this small stay on one thread. Larger ones wake BLAS's, which spin on the network's cores.
     match = np.concatenate([(profile[i : i + 32] @ bands).swapaxes(0, 1) for i in range(0, len(profile), 32)])
     best = match.argmax(axis=2)
     middle = best.clip(1, len(_WIDTHS) - 2)
-    low, top, high = (np.take_along_axis(match, middle[..., None] + side, 2)[..., 0] for side in (-1, 0, 1))
+    at = middle + np.arange(0, match.size, len(_WIDTHS)).reshape(middle.shape)
+    low, top, high = (match.take(at + side) for side in (-1, 0, 1))
     between = (0.5 * (high - low) / np.maximum(2 * top - low - high, 1e-9)).clip(-1, 1)
     width = np.where(best < len(_WIDTHS) - 1, (_WIDTHS[middle] + 0.5 * between) * step_px, np.nan)
     if step_px > 1:  # Under a wide mask, the samples are too far apart to size a fine band.
         width[width < 3 * step_px] = np.nan
     darkness = top / norms[np.arange(len(BLURS_PX)), middle]
-    depth = darkness * (2 * _share_below(width / (2 * BLURS_PX)) - 1)
     energy = (profile**2).sum(axis=1, keepdims=True) + 1e-9
-    remainder = (energy - top.clip(min=0) ** 2).clip(min=0)
-    return width, darkness, remainder / energy, np.sqrt(remainder / _SAMPLES) / depth.clip(min=1e-6)
+    return width, darkness, np.maximum(1 - np.maximum(top, 0) ** 2 / energy, 0)
 
 
 @cache

@@ -83,7 +83,12 @@ class Measuring:
             mask = without_markers(np.asarray(mask), markers)
         cracks = measure_cracks(mask, photo, scale=scale)
         if (standard := self.standard) is not None:
-            cracks = [replace(crack, severity=standard.classify(crack)) for crack in cracks]
+            cracks = [
+                replace(
+                    crack, severity=standard.classify(crack), length_mm_by_severity=standard.lengths(crack)
+                )
+                for crack in cracks
+            ]
         if self.road_direction_deg is not None:
             cracks = [replace(crack, kind=find_kind(crack, self.road_direction_deg)) for crack in cracks]
         return cracks, scale

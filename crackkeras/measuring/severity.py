@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 UNDETERMINED = "undetermined"
 _INCH_MM = 25.4
+_OR = " or "
 _STORED = ("title", "classes", "limits_mm", "width", "limit_is_finer")
 
 
@@ -52,13 +54,43 @@ class Standard:
             return 1
         return (bisect_left if self.limit_is_finer else bisect_right)(self.limits_mm, width_mm)
 
+    def name(self, low_mm: float, high_mm: float) -> str:
+        """The class of a range of widths, or all that it spans, as in "moderate or wide"."""
+        return _OR.join(self.classes[self.class_of(low_mm) : self.class_of(high_mm) + 1])
+
     def classify(self, crack: "Crack") -> str:
-        """A crack's class. A bound decides it only if every width under the bound has the same one."""
-        width = crack.mean_width_mm if self.width == "mean" else crack.max_width_mm
-        if width is not None:
-            return self.classes[self.class_of(width)]
-        is_finest = crack.width_under_mm is not None and crack.width_under_mm <= self.limits_mm[0]
-        return self.classes[0] if is_finest else UNDETERMINED
+        """A crack's class or classes, by the range of its mean or its greatest width."""
+        low, high = (getattr(crack, f"{self.width}_width_{end}_mm") for end in ("low", "high"))
+        return UNDETERMINED if low is None else self.name(low, high)
+
+    def lengths(self, crack: "Crack") -> dict[str, float] | None:
+        """A crack's length in mm in each class or span of them, by the width that each stretch holds."""
+        if crack.length_mm is None or crack.station_mm_per_px is None:
+            return None
+        stations, lengths = crack.stations, defaultdict[str, float](float)
+        ranges = (stations.held_px[:, ::2] * crack.station_mm_per_px[:, None]).round(4)
+        stretches = stations.stretch_px * (crack.length_mm / stations.stretch_px.sum())
+        for (low, high), stretch in zip(ranges.tolist(), stretches.tolist(), strict=True):
+            lengths[self.name(low, high)] += stretch
+        return {name: round(lengths[name], 3) for name in severity_names(self.classes) if name in lengths}
+
+
+def severity_names(classes: Sequence[str]) -> list[str]:
+    """Every class and span of classes, in the order of `severity_rank`."""
+    return [
+        _OR.join(classes[least : worst + 1]) for worst in range(len(classes)) for least in range(worst + 1)
+    ]
+
+
+def worst_class(severity: str | None, classes: Sequence[str]) -> float:
+    """The place of the worst class that a crack may be in. An undetermined one comes above the finest."""
+    worst = (severity or "").rpartition(_OR)[2]
+    return classes.index(worst) if worst in classes else 0.5
+
+
+def severity_rank(severity: str | None, classes: Sequence[str]) -> float:
+    """Higher is worse: by the worst class, and then by the least. "Wide" is above "moderate or wide"."""
+    return worst_class(severity, classes) - (severity or "").count(_OR) / (2 * len(classes) + 1)
 
 
 def _aashto(element: str, *limits_in: float) -> Standard:
@@ -97,15 +129,12 @@ def find_standard(name_or_limits: str, width: Literal["mean", "max"] | None = No
 
 
 def find_kind(crack: "Crack", road_direction_deg: float) -> str:
-    """Whether a crack is a pattern, or else runs nearer along the road or across it."""
-    is_network = crack.loops > 0 or crack.branches > 3
-    if crack.orientation_deg is None or (is_network and crack.alignment < 0.35):
+    """Whether a crack is a pattern of cells, or else runs more along the road or across it."""
+    if crack.pattern_area_px is not None:
         return "pattern"
-    return (
-        "longitudinal"
-        if abs((crack.orientation_deg - road_direction_deg + 90) % 180 - 90) <= 45
-        else "transverse"
-    )
+    # A cross has no main axis. Half of it runs along the road, and it is counted there.
+    angle = road_direction_deg if crack.orientation_deg is None else crack.orientation_deg
+    return "longitudinal" if abs((angle - road_direction_deg + 90) % 180 - 90) <= 45 else "transverse"
 
 
 def _own_standard(text: str) -> Standard:

@@ -8,7 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 
 from crackkeras.measuring.crack import Crack
-from crackkeras.measuring.overlay import MASK_COLOUR, place_numbers, shrink_mask, shrink_photo
+from crackkeras.measuring.overlay import (
+    MASK_COLOUR,
+    WIDEST_COLOUR,
+    place_numbers,
+    shrink_mask,
+    shrink_photo,
+    widest_marks,
+)
 from crackkeras.measuring.pictures import Windowed
 
 
@@ -31,6 +38,7 @@ def plot_cracks(photo: Windowed, mask: Windowed, cracks: Sequence[Crack], ax: Ax
         ax.plot(*lines.T, color="white", linewidth=0.6, label="centreline")
         edges = np.concatenate([crack.stations.edges().reshape(-1, 2) for crack in cracks])
         ax.plot(*edges.T, ".", color="cyan", markersize=2, label="measured edge")
+        ax.plot(*widest_marks(cracks, mask.shape).T, color=WIDEST_COLOUR, linewidth=1.5)
     style = {
         "color": "white",
         "weight": "bold",

@@ -15,8 +15,9 @@ from msgspec.structs import asdict
 from crackkeras.measuring.crack import Crack
 from crackkeras.measuring.overlay import draw_overlay, draw_preview
 from crackkeras.measuring.pictures import Windowed
+from crackkeras.measuring.severity import severity_names, severity_rank
 from crackkeras.media.files import replacing
-from crackkeras.reporting.tables import image_row, severity_classes, severity_rank
+from crackkeras.reporting.tables import image_row, severity_classes
 from crackkeras.reporting.totals import Totals
 from crackkeras.results.folder import DETAILS, read_records, read_run
 
@@ -88,6 +89,7 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {"figure": _figure, "address": lambda path: quote(path, errors="surrogateescape")}
     templates.globals |= {
         "page_name": _page_name,
+        "severity_names": severity_names,
         "severity_rank": severity_rank,
         "photos_a_page": PHOTOS_A_PAGE,
     }

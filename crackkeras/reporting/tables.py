@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from crackkeras.measuring.crack import MEASURES
-from crackkeras.measuring.severity import UNDETERMINED
+from crackkeras.measuring.severity import UNDETERMINED, severity_names, severity_rank
 from crackkeras.media.files import replacing
 from crackkeras.results.folder import read_records, read_run
 from crackkeras.results.records import Record, Run
@@ -20,6 +20,7 @@ _IMAGE_COLUMNS = (
     *("cracks_without_width", "length_px", "length_mm", "max_width_px", "max_width_mm", "severity"),
     *("mm_per_px", "scale_source", "latitude", "longitude", "mask"),
 )
+_CRACK_COLUMNS = tuple(name for name in MEASURES if name != "length_mm_by_severity")
 _NEEDS_A_SCALE = {
     "marker_mm": "no marker was found",
     "scales": "the table has no row",
@@ -31,21 +32,22 @@ def write_tables(out_dir: Path) -> None:
     """Write a row for each photo, raster or frame, failed ones included, and a row for each crack."""
     run, unscaled = read_run(out_dir), []
     classes = severity_classes(run)
-    by_class = {f"length_mm {name}": name for name in (*classes, UNDETERMINED) if classes}
+    by_class = {f"length_mm {name}": name for name in (*severity_names(classes), UNDETERMINED) if classes}
     with (
         open_table(out_dir / "images.csv", (*_IMAGE_COLUMNS, *by_class)) as add_image,
-        open_table(out_dir / "cracks.csv", ("image", "frame", *MEASURES)) as add_crack,
+        open_table(out_dir / "cracks.csv", ("image", "frame", *_CRACK_COLUMNS, *by_class)) as add_crack,
     ):
         for record in read_records(out_dir):
             row, cracks = image_row(record, classes), record.cracks or ()
             if row["length_mm"] is not None:
                 for column, name in by_class.items():
-                    row[column] = round(sum(c["length_mm"] for c in cracks if c["severity"] == name), 3)
+                    row[column] = round(sum(lengths_by_severity(c).get(name, 0) for c in cracks), 3)
             if record.status == "ok" and row["scale_source"] is None:
                 unscaled.append(record.image)
             add_image(row)
             for crack in cracks:
-                add_crack({"image": record.image, "frame": record.frame, **crack})
+                lengths = {f"length_mm {name}": mm for name, mm in lengths_by_severity(crack).items() if mm}
+                add_crack({"image": record.image, "frame": record.frame, **crack, **lengths})
     cause = next((words for setting, words in _NEEDS_A_SCALE.items() if run.settings.get(setting)), None)
     if unscaled and cause:
         more = f" and {len(unscaled) - 1} more" if unscaled[1:] else ""
@@ -57,9 +59,9 @@ def severity_classes(run: Run) -> list[str]:
     return list((run.settings.get("severity") or {}).get("classes", ()))
 
 
-def severity_rank(severity: str | None, classes: Sequence[str]) -> float:
-    """Higher is worse. An undetermined crack may be of any class, so it comes above the finest."""
-    return classes.index(severity) if severity in classes else 0.5
+def lengths_by_severity(crack: Row) -> dict[str, float]:
+    """A crack's millimetres in each class. One measured by release 0.1 has them all in its own."""
+    return dict(crack.get("length_mm_by_severity") or {crack["severity"]: crack["length_mm"] or 0})
 
 
 def image_row(record: Record, classes: Sequence[str]) -> Row:

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crackkeras.reporting.tables import Row, severity_rank
+from crackkeras.measuring.severity import worst_class
+from crackkeras.reporting.tables import Row, lengths_by_severity
 
 WORST_CRACKS = 20
+_RANKED_WIDTHS = ("max_width_high", "max_width", "width_under", "mask_width")
 
 
 @dataclass
@@ -48,18 +50,22 @@ class Totals:
         self.rows.append(row)
         self.worst = self.worst_of([*self.worst, *(crack | {"photo": row} for crack in cracks)], WORST_CRACKS)
         for crack in cracks if row["frame"] is None else ():
-            self.widths["mask" if crack["width_source"] == "mask" else crack["width_status"]] += 1
+            has_no_photo = (crack["width_source"], crack["width_status"]) == ("mask", "measured")
+            self.widths["mask" if has_no_photo else crack["width_status"]] += 1
             for total in (self.whole, self.by_severity[crack["severity"]], self.by_kind[crack["kind"]]):
                 total.add(crack)
+            self.by_severity[crack["severity"]].length_mm -= crack["length_mm"] or 0
+            for name, length_mm in lengths_by_severity(crack).items():
+                self.by_severity[name].length_mm += length_mm
 
     def worst_of(self, cracks: Sequence[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-        """By class, then widest, then longest. A crack without a width goes by its bound or its mask."""
+        """By the worst class and the greatest width that each may have, then longest."""
 
         def badness(crack: dict[str, Any]) -> tuple[float, ...]:
             unit = "px" if crack["length_mm"] is None else "mm"
-            width = crack[f"max_width_{unit}"] or crack[f"width_under_{unit}"] or crack[f"mask_width_{unit}"]
+            width = next(filter(None, (crack.get(f"{name}_{unit}") for name in _RANKED_WIDTHS)), 0)
             return (
-                severity_rank(crack["severity"], self.classes),
+                worst_class(crack["severity"], self.classes),
                 unit == "mm",
                 width,
                 crack[f"length_{unit}"],

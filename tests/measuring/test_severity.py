@@ -1,36 +1,77 @@
 import json
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from crackkeras.errors import InputError
 from crackkeras.measuring.settings import Measuring
-from crackkeras.measuring.severity import STANDARDS, Standard, find_standard
+from crackkeras.measuring.severity import (
+    STANDARDS,
+    Standard,
+    find_standard,
+    severity_names,
+    severity_rank,
+    worst_class,
+)
+
+
+def ranged(mean, widest):
+    names = [f"{width}_width_{end}_mm" for width in ("mean", "max") for end in ("low", "high")]
+    return SimpleNamespace(**dict(zip(names, [*mean, *widest], strict=True)))
 
 
 @pytest.mark.parametrize(
-    ("name", "mean", "widest", "under", "expected"),
+    ("name", "low", "high", "expected"),
     [
-        ("ltpp", 6, 30, None, "low"),
-        ("LTPP", 6.1, 7, None, "moderate"),
-        ("ltpp", 19.1, 20, None, "high"),
-        ("ltpp", None, None, 6, "low"),
-        ("ltpp", None, None, 6.1, "undetermined"),
-        ("ltpp", None, None, None, "undetermined"),
-        ("astm-d6433", 10, 12, None, "medium"),
-        ("aashto-reinforced", 0.2, 0.31, None, "moderate"),
-        ("aashto-reinforced", None, 1.3, 1.4, "wide"),
-        ("aashto-reinforced", 0.2, 0.3048, None, "moderate"),
-        ("aashto-reinforced", 0.2, 1.27, None, "moderate"),
-        ("aashto-prestressed", 0.2, 0.23, None, "wide"),
-        ("aci-224r-deicing", 0.1, 0.19, None, "over guide"),
-        ("0.2, 0.4", 0.1, 0.3, None, "0.2 to 0.4 mm"),
-        ("1", None, None, 0.9, "up to 1 mm"),
+        ("ltpp", 6, 6, "low"),
+        ("LTPP", 6.1, 6.1, "moderate"),
+        ("ltpp", 19.1, 19.1, "high"),
+        ("ltpp", 0, 6, "low"),
+        ("ltpp", 0, 6.1, "low or moderate"),
+        ("ltpp", 5, 20, "low or moderate or high"),
+        ("ltpp", None, None, "undetermined"),
+        ("astm-d6433", 10, 10, "medium"),
+        ("aashto-reinforced", 0.3047, 0.3047, "insignificant"),
+        ("aashto-reinforced", 0.3048, 0.3048, "moderate"),
+        ("aashto-reinforced", 1.27, 1.27, "moderate"),
+        ("aashto-reinforced", 1, 1.3, "moderate or wide"),
+        ("aashto-prestressed", 0.23, 0.23, "wide"),
+        ("aci-224r-deicing", 0.19, 0.19, "over guide"),
+        ("0.2, 0.4", 0.3, 0.3, "0.2 to 0.4 mm"),
+        ("1", 0, 0.9, "up to 1 mm"),
     ],
 )
-def test_classes(name, mean, widest, under, expected):
-    crack = SimpleNamespace(mean_width_mm=mean, max_width_mm=widest, width_under_mm=under)
-    assert find_standard(name).classify(crack) == expected
+def test_classes(name, low, high, expected):
+    standard, other = find_standard(name), (99, 99)
+    crack = ranged((low, high), other) if standard.width == "mean" else ranged(other, (low, high))
+    assert standard.classify(crack) == expected
+
+
+def test_a_span_of_classes_ranks_by_the_worse():
+    classes = STANDARDS["ltpp"].classes
+    order = [
+        "low",
+        "undetermined",
+        "low or moderate",
+        "moderate",
+        "low or moderate or high",
+        "moderate or high",
+        "high",
+    ]
+    assert sorted(set(order), key=lambda name: severity_rank(name, classes)) == order
+    assert severity_names(classes) == [name for name in order if name != "undetermined"]
+    assert [worst_class(name, classes) for name in order[-3:]] == [2, 2, 2]
+
+
+def test_length_is_classed_by_stretch_and_a_pore_adds_no_class(band, photograph):
+    coverage = np.maximum(band(300, 6), band(100, 14, centre=(260.3, 159.8)))
+    coverage = np.maximum(coverage, band(18, 24, centre=(80, 159.8)))
+    measuring = Measuring(mm_per_px=0.1, severity="0.3,1,2")
+    (crack,), _ = measuring.measure(coverage > 0.1, photograph(coverage))
+    assert crack.severity == "1 to 2 mm"
+    assert crack.length_mm_by_severity == pytest.approx({"0.3 to 1 mm": 20, "1 to 2 mm": 10}, abs=1.6)
+    assert sum(crack.length_mm_by_severity.values()) == pytest.approx(crack.length_mm, abs=0.01)
 
 
 @pytest.mark.parametrize("name", [*STANDARDS, "0.2,0.4"])
@@ -42,7 +83,7 @@ def test_a_standard_comes_back_whole_from_a_runs_settings(name):
 
 
 def test_the_width_to_class_by_can_be_chosen():
-    crack = SimpleNamespace(mean_width_mm=5, max_width_mm=20)
+    crack = ranged((5, 5), (20, 20))
     assert find_standard("ltpp", "max").classify(crack) == "high"
 
 
@@ -69,7 +110,7 @@ def test_wrong_options_are_refused(options):
         ([170], 90, "transverse"),
         ([170], 0, "longitudinal"),
         ([20], -150, "longitudinal"),
-        ([0, 60, 120], 0, "pattern"),
+        ([0, 90], 0, "longitudinal"),
         ([80, 100], 90, "longitudinal"),
     ],
 )

@@ -79,12 +79,14 @@ def test_no_width_where_there_is_no_dark_band(band, photograph, surface):
     assert (crack.mean_width_px, crack.max_width_px, crack.width_under_px) == (None, None, None)
 
 
-def test_no_bound_from_the_fine_part_when_the_wide_part_cannot_be_read(band, photograph):
+def test_the_range_takes_in_a_wide_part_that_cannot_be_read(band, photograph):
     filled = band(90, 22, centre=(245, 159.8))
     (crack,) = measure_cracks(
         band(260, 4) + filled >= 0.5, photograph(band(260, 1.5) * (1 - filled) - filled)
     )
-    assert (crack.width_status, crack.width_under_px) == ("no fit", None)
+    assert crack.max_width_px is None
+    assert crack.max_width_low_px < 22 < crack.max_width_high_px
+    assert crack.widest_x > 200
 
 
 def test_real_widths_agree_with_close_fitting_labels(real_data):
