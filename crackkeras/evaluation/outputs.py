@@ -64,7 +64,7 @@ def _galleries(readings: Readings) -> Iterator[tuple[str, Figure]]:
     def forgiven(reading: Reading) -> NDArray[np.bool_]:
         """The mask, with no errors within the tolerance."""
         crack, labelled = reading.mask(condition), reading.example.read_label() == CRACK
-        return (crack & ~widened(labelled)) | (labelled & widened(crack))
+        return np.asarray((crack & ~widened(labelled)) | (labelled & widened(crack)))
 
     def shown(line: str, reading: Reading) -> Shown:
         along, gross, counts = reading.along, reading.gross, reading.counts
