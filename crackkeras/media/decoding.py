@@ -185,6 +185,10 @@ def _from_pillow(image: Image.Image, path: Path) -> Bitmap:
         import imagecodecs  # Pillow would keep only the high byte.
 
         return from_array(imagecodecs.png_decode(path.read_bytes()), kind)
+    if kind == "JPEG2000" and image.mode in ("RGB", "RGBA"):
+        import imagecodecs  # Pillow would keep only 8 bits, and fails on bands that have no names.
+
+        return from_array(imagecodecs.jpeg2k_decode(path.read_bytes()), kind)
     if image.mode == "P":
         indices = _to_array(image)
         palette = np.zeros((256, 3), np.uint8)

@@ -16,6 +16,9 @@ Floats = NDArray[np.floating[Any]]
 _EQUATOR_MM = 6_378_137_000
 _ECCENTRICITY_SQUARED = 0.00669437999014
 _STEP_PX = 100
+# OpenDroneMap puts a mosaic that has no GPS at the zero of UTM zone 30N, in the open Atlantic.
+_PLACEHOLDER_LON_LAT = (-7.4887, 0)
+_PLACEHOLDER_DEGREES = 0.25
 
 
 @dataclass(frozen=True)
@@ -28,18 +31,24 @@ class Georeference:
 
     @classmethod
     def of(cls, raster: Raster) -> "Georeference | None":
-        """None unless the raster has both a grid and a coordinate system, which gives the grid's unit."""
+        """None unless the raster has a true grid, and a coordinate system to give the grid's unit."""
         dataset = raster.dataset
-        if not dataset.crs or dataset.transform.is_identity:
+        if not dataset.crs or _counts_pixels(dataset.transform, dataset.height):
             return None
         if dataset.crs.is_geographic and abs(dataset.bounds.top) > 100:
             raise InputError(
                 f"{dataset.name} claims degrees but lies at latitude {dataset.bounds.top:,.0f}; "
                 "give it its true coordinate system with gdal_translate -a_srs"
             )
-        return cls(
+        place = cls(
             np.reshape(dataset.transform[:6], (2, 3)), dataset.crs, (dataset.width / 2, dataset.height / 2)
         )
+        return None if place.is_on_earth and place._is_placeholder() else place
+
+    def _is_placeholder(self) -> bool:
+        """Judged by the place, which outlasts cropping, resampling and a change of projection."""
+        corner = self.to_lon_lat(np.zeros((1, 2)))
+        return bool(np.abs(corner - _PLACEHOLDER_LON_LAT).max() < _PLACEHOLDER_DEGREES)
 
     @property
     def is_on_earth(self) -> bool:
@@ -67,3 +76,9 @@ class Georeference:
         east = _EQUATOR_MM / math.sqrt(shrink) * math.cos(latitude)
         north = _EQUATOR_MM * (1 - _ECCENTRICITY_SQUARED) / shrink**1.5
         return np.asarray((steps * (east, north)).T)
+
+
+def _counts_pixels(grid: Any, height: int) -> bool:
+    """Whether a grid is the one that programs write when they have none: a unit a pixel, from zero."""
+    is_unit = (grid.a, grid.b, grid.d, abs(grid.e)) == (1, 0, 0, 1)
+    return bool(is_unit and abs(grid.c) <= 0.5 and min(abs(grid.f), abs(grid.f - height)) <= 0.5)

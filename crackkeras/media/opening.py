@@ -30,7 +30,7 @@ class Opened:
     def valid(self, box: Box) -> NDArray[np.bool_] | None:
         """Which pixels of a window show anything. None stands for all."""
         if isinstance(self.pixels, Raster):
-            return self.pixels.valid(box)
+            return self.pixels.seen(box)
         return None if self.valid_px is None else self.valid_px[box]
 
     @cached_property

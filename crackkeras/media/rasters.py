@@ -1,5 +1,6 @@
-"""GeoTIFFs, read and written a window at a time, so that memory does not follow their size."""
+"""Georeferenced pictures, read and written a window at a time, so that memory does not follow their size."""
 
+import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import MAX_PIXELS, is_tiff
 from crackkeras.media.files import replacing
-from crackkeras.media.photos import to_8_bits, white_level
+from crackkeras.media.gaps import CONTEXT_PX, NEAR_PX, distance_from, find_gaps, may_have_gaps
+from crackkeras.media.photos import are_measured, photo_white, sampling_step, to_8_bits
 
 Box = tuple[slice, slice]
 
@@ -21,13 +23,24 @@ MAX_RASTER_PIXELS = 100_000_000_000
 MAX_RASTER_SIDE = 2_000_000
 
 _GEO_TAGS = ("ModelTiepointTag", "ModelTransformationTag")
-_SIDECARS = (".tfw", ".TFW", ".tifw", ".tiffw", ".wld")
+_TIFF_WORLD_FILES = (".tfw", ".TFW", ".tifw", ".tiffw", ".wld")
+_WORLD_FILES = {
+    ".tif": _TIFF_WORLD_FILES,
+    ".tiff": _TIFF_WORLD_FILES,
+    ".jp2": (".j2w", ".J2W", ".jp2w", ".wld"),
+    ".jpg": (".jgw", ".JGW", ".jpgw", ".wld"),
+    ".jpeg": (".jgw", ".JGW", ".jpegw", ".wld"),
+    ".png": (".pgw", ".PGW", ".pngw", ".wld"),
+}
+# Named drivers only: some of GDAL's others open further files and addresses.
+_DRIVERS = {b"\0\0\0\x0cjP  ": "JP2OpenJPEG", b"\xff\xd8\xff": "JPEG", b"\x89PNG": "PNG"}
+_GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 _LEAST_CACHE_BYTES, _MOST_CACHE_BYTES = 32 * 2**20, 1024 * 2**20
 _BAND_ROWS = 2560  # The tallest window that anything reads.
 
 
 class Raster:
-    """An open GeoTIFF. `raster[rows, columns]` gives uint8 RGB, as a photo's array would."""
+    """An open georeferenced picture. `raster[rows, columns]` gives uint8 RGB, as a photo's array would."""
 
     def __init__(self, dataset: Any) -> None:
         self.dataset = dataset
@@ -45,14 +58,20 @@ class Raster:
         return self._to_rgb(self.samples(box))
 
     def valid(self, box: Box) -> NDArray[np.bool_]:
-        """Which pixels show ground, by the no-data value, the mask band and alpha together."""
-        window = self._window(box)
-        valid = self.dataset.read_masks(self._bands, window=window).any(axis=0)
-        if self._alpha:
-            valid &= self.dataset.read(self._alpha, window=window) > 0
-        if self.dataset.dtypes[0].startswith("float"):
-            valid &= np.isfinite(self.samples(box)).all(axis=2)
-        return np.asarray(valid)
+        """Which pixels the file marks as data, by the no-data value, the mask band and alpha together."""
+        unmasked = self.dataset.read_masks(self._bands, window=self._window(box)).any(axis=0)
+        return np.asarray(unmasked & self._opaque(box))
+
+    def seen(self, box: Box) -> NDArray[np.bool_]:
+        """Which pixels of a photo show ground: as `valid`, with black cracks and without a gap's fringe."""
+        if (level := self._blank_level) is None:
+            return self.valid(box)
+        seen = self._opaque(box)
+        if may_have_gaps(distance_from(level, self[self._around(box, NEAR_PX)[0]])):
+            around, inner = self._around(box, CONTEXT_PX)
+            distance = distance_from(level, self[around])
+            seen &= distance.any() and ~find_gaps(distance)[inner]
+        return seen
 
     def boxes(self) -> Iterator[Box]:
         """Windows that cover the raster, in the order that reads fastest."""
@@ -65,7 +84,36 @@ class Raster:
         """One white for the whole raster, or a window in shadow would be brightened on its own."""
         if self.dataset.dtypes[0] == "uint8":
             return 255
-        return max(white_level(self.samples(box)[self.valid(box)]) for box in self.boxes())
+        step = min(sampling_step(*self.shape[:2]), 512)
+        some = np.s_[::step, ::step]
+        return photo_white(
+            np.concatenate([self.samples(box)[some][self.valid(box)[some]] for box in self.boxes()])
+        )
+
+    @cached_property
+    def _blank_level(self) -> int | None:
+        """The no-data value if it is black or white, which real pixels can also be."""
+        by_value = any(flag.name == "nodata" for flag in self.dataset.mask_flag_enums[self._bands[0] - 1])
+        levels = (0, 255) if self.dataset.dtypes[0] == "uint8" else (0,)
+        is_level = by_value and self._palette is None and self.dataset.nodata in levels
+        return int(self.dataset.nodata) if is_level else None
+
+    def _opaque(self, box: Box) -> NDArray[np.bool_]:
+        window = self._window(box)
+        opaque = np.ones((window.height, window.width), bool)
+        if self._alpha:
+            is_lossy = self.dataset.driver == "JP2OpenJPEG" or self.dataset.profile.get("compress") == "jpeg"
+            opaque &= self.dataset.read(self._alpha, window=window) > (127 if is_lossy else 0)
+        if self.dataset.dtypes[0].startswith("float"):
+            opaque &= are_measured(self.samples(box))
+        return opaque
+
+    def _around(self, box: Box, by_px: int) -> tuple[Box, Box]:
+        """A wider window, and the first one's place within it."""
+        (top, bottom), (left, right) = self._window(box).toranges()
+        above, before = max(top - by_px, 0), max(left - by_px, 0)
+        wider = np.s_[above : bottom + by_px, before : right + by_px]
+        return wider, np.s_[top - above : bottom - above, left - before : right - before]
 
     def _to_rgb(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
         if self._palette is not None:
@@ -96,39 +144,71 @@ class MaskRaster:
 
 
 def is_georeferenced(path: Path) -> bool:
-    """Whether a file is a TIFF placed on a map, by its own tags or by a file beside it."""
+    """Whether a picture is placed on a map, by its own tags or by a file beside it."""
     try:
-        if not is_tiff(path):
-            return False
-        import tifffile
+        driver = _driver(path)
+        if driver == "GTiff":
+            import tifffile
 
-        with tifffile.TiffFile(path) as tiff:
-            return any(tag in tiff.pages.first.tags for tag in _GEO_TAGS) or bool(sidecars(path))
+            with tifffile.TiffFile(path) as tiff:
+                return any(tag in tiff.pages.first.tags for tag in _GEO_TAGS) or bool(sidecars(path))
+        if driver == "JP2OpenJPEG" and _has_map_box(path):
+            return True
+        return driver is not None and _notes(path) in sidecars(path)
     except Exception:  # The photo reader will name what is wrong with it.
         return False
 
 
 def sidecars(path: Path) -> tuple[Path, ...]:
-    """The files beside a TIFF that place it on a map: a world file, or GDAL's notes."""
-    if path.suffix.lower() not in (".tif", ".tiff"):
+    """The files beside a picture that place it on a map: a world file, or GDAL's notes."""
+    if (suffixes := _WORLD_FILES.get(path.suffix.lower())) is None:
         return ()
-    found = [path.with_suffix(suffix) for suffix in _SIDECARS if path.with_suffix(suffix).is_file()]
     # Viewers also leave such notes beside plain photos, with only statistics in them.
-    if (notes := path.with_name(f"{path.name}.aux.xml")).is_file() and b"<SRS" in notes.read_bytes():
-        found.append(notes)
-    return tuple(found)
+    notes = [_notes(path)] if _notes(path).is_file() and b"<SRS" in _notes(path).read_bytes() else []
+    if not notes and path.suffix.lower() in (".jpg", ".jpeg", ".png"):
+        return ()  # A world file alone has no unit, so the photo would gain nothing.
+    return (*(path.with_suffix(suffix) for suffix in suffixes if path.with_suffix(suffix).is_file()), *notes)
+
+
+def _notes(path: Path) -> Path:
+    return path.with_name(f"{path.name}.aux.xml")
+
+
+def _driver(path: Path) -> str | None:
+    if is_tiff(path):
+        return "GTiff"
+    with path.open("rb") as file:
+        start = file.read(8)
+    return next((driver for mark, driver in _DRIVERS.items() if start.startswith(mark)), None)
+
+
+def _has_map_box(path: Path) -> bool:
+    """Whether one of a JPEG 2000 file's boxes is GeoJP2 or GMLJP2."""
+    with path.open("rb") as file:
+        while len(head := file.read(32)) == 32:
+            size, kind, long_size = struct.unpack_from(">I4sQ", head)
+            if (kind == b"uuid" and _GEOJP2 in head) or (kind == b"asoc" and b"gml.data" in head):
+                return True
+            if (size := long_size if size == 1 else size) < 8:
+                break  # The last box may give no size.
+            file.seek(size - len(head), 1)
+    return False
 
 
 @contextmanager
 def open_raster(path: Path) -> Iterator[Raster]:
-    """Open a GeoTIFF. Damage met while it is open is an `InputError` that names it."""
+    """Open a georeferenced picture. Damage met while it is open is an `InputError` that names it."""
     try:
         import rasterio
     except ImportError as error:
-        raise InputError(f"{path} is a GeoTIFF; run: pip install 'crackkeras[geo]'") from error
+        raise InputError(f"{path} is georeferenced; run: pip install 'crackkeras[geo]'") from error
     warnings.filterwarnings("ignore", category=rasterio.errors.NodataShadowWarning)
     try:
-        with rasterio.open(path, driver="GTiff") as dataset:
+        # Without the setting, GDAL paints over the missing part of a JPEG.
+        with (
+            rasterio.Env(GDAL_ERROR_ON_LIBJPEG_WARNING=True),
+            rasterio.open(path, driver=(path.is_file() and _driver(path)) or "GTiff") as dataset,
+        ):
             _check_size(path, dataset)
             with rasterio.Env(GDAL_CACHEMAX=_cache_bytes(dataset), GDAL_TIFF_INTERNAL_MASK=True):
                 yield Raster(dataset)

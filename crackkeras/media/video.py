@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Plain containers only: playlists and the like would have FFmpeg open other files and addresses.
 _CONTAINERS = "mov,mp4,avi,matroska,webm,mpegts,mpeg,asf"
+_COMB_BLOCK = 48
 # The EXIF orientation for the signs of a display matrix's four entries that turn and mirror.
 _ORIENTATIONS = {
     (-1, 0, 0, 1): 2,
@@ -139,4 +141,32 @@ def _to_rgb(frame: "VideoFrame", container: "InputContainer") -> NDArray[np.uint
     signs = () if matrix is None else np.sign(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]]).tolist()
     # Camcorders store oblong pixels, which would make lengths depend on their direction.
     width = round(frame.width * (container.streams.video[0].sample_aspect_ratio or 1))
-    return upright(frame.to_ndarray(format="rgb24", width=width), _ORIENTATIONS.get(tuple(signs), 1))
+    pixels = np.asarray(frame.to_ndarray(format="rgb24", width=width), np.uint8)
+    if _is_combed(pixels, flagged=frame.interlaced_frame):
+        pixels = _from_one_field(pixels)
+    return upright(pixels, _ORIENTATIONS.get(tuple(signs), 1))
+
+
+def _is_combed(pixels: NDArray[np.uint8], *, flagged: bool) -> bool:
+    """Whether the odd and even rows show different moments, so that each crack shows twice.
+
+    Rows then differ more from their neighbours than from the next but one. The file's flag alone cannot tell:
+    converting loses it, and cameras set it on progressive and still pictures, which should keep every row.
+    """
+    if min(pixels.shape[:2]) < _COMB_BLOCK:
+        return False
+    green = np.ascontiguousarray(pixels[:, ::2, 1])
+    blocks = (pixels.shape[1] // _COMB_BLOCK, pixels.shape[0] // _COMB_BLOCK) if flagged else (1, 1)
+    near, far = (
+        cv2.resize(cv2.absdiff(green[:-2], other).astype(np.float32), blocks, interpolation=cv2.INTER_AREA)
+        for other in (green[1:-1], green[2:])
+    )
+    return bool((near > 1.15 * far + 0.25).any())
+
+
+def _from_one_field(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Keep the even rows, and put their means between them."""
+    even, whole = pixels[::2], pixels.copy()
+    below = np.concatenate([even[1:], even[-1:]])
+    whole[1::2] = cv2.addWeighted(even, 0.5, below, 0.5, 0)[: len(pixels) // 2]
+    return whole

@@ -59,7 +59,7 @@ class Predictor:
         path = piece.out / record.mask
         with mask_writer(path, raster) as write, progress(record.image, math.prod(size)) as bar:
             for box, probability in self._detector.scan(raster):
-                write(box, crack := probability >= self._detector.threshold, raster.valid(box))
+                write(box, crack := probability >= self._detector.threshold, raster.seen(box))
                 record.crack_px += int(np.count_nonzero(crack))
                 bar.advance(crack.size)
         self._detector.engine.give_back_memory()

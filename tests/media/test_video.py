@@ -88,3 +88,21 @@ def test_a_title_that_is_not_utf8_does_not_stop_the_reading(tmp_path, write_vide
     )
     path.write_bytes(path.read_bytes().replace(b"Br#cke", "Brücke".encode("latin-1")))
     assert len(list(read_frames(path, 0))) == 3
+
+
+@pytest.mark.parametrize("flagged", [True, False])
+@pytest.mark.parametrize("moved_px", [0, 12])
+def test_interlaced_frames_show_a_crack_once_and_still_ones_keep_every_row(
+    tmp_path, write_video, concrete, moved_px, flagged
+):
+    def interlace(stream):
+        stream.options |= {"flags": "+ildct+ilme", "x264-params": "tff=1"} if flagged else {}
+
+    wall = concrete(192, 256)
+    wall[:, 100:104] = wall[51] = 30
+    woven = wall.copy()
+    woven[1::2] = np.roll(wall, moved_px, axis=1)[1::2]
+    pixels = next(read_frames(write_video(tmp_path / "a.mts", [woven] * 3, adjust=interlace), 1)).pixels
+    assert np.flatnonzero(pixels[60:].mean(axis=(0, 2)) < 120).tolist() == [100, 101, 102, 103]
+    if not moved_px:
+        assert np.abs(pixels.astype(int) - wall).mean() < 3 and pixels[51].mean() < 40
