@@ -3,3 +3,10 @@
 
 class InputError(ValueError):
     """A file, folder or setting cannot be used. The message is one line that names it and the fix."""
+
+
+def check_kinds(kinds: type | tuple[type, ...], wanted: str, **arguments: object) -> None:
+    """Refuse any of a caller's arguments that is neither None nor of these kinds, which `wanted` names."""
+    for name, value in arguments.items():
+        if value is not None and not isinstance(value, kinds):
+            raise InputError(f"{name} is {value!r:.60}; give {wanted}")

@@ -25,7 +25,7 @@ def make_bundle():
 
     from crackkeras.inference.card import Card, Feeding, write_card
 
-    def make(folder, *, level=100, **feeding):
+    def make(folder, *, level=100, sorts_marks=False, **feeding):
         nodes = [
             helper.make_node("Cast", ["photo"], ["levels"], to=TensorProto.FLOAT),
             helper.make_node("ReduceMean", ["levels"], ["grey"], axes=[3]),
@@ -42,7 +42,10 @@ def make_bundle():
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.onnx").write_bytes(model.SerializeToString())
-        write_card(folder, Card("darkness", Feeding(**{"size": 256, "margin": 16} | feeding)))
+        write_card(
+            folder,
+            Card("darkness", Feeding(**{"size": 256, "margin": 16} | feeding), sorts_marks=sorts_marks),
+        )
         return folder
 
     return make

@@ -110,14 +110,16 @@ def convert(
     """Write a folder's photos and labels as plain masks, LabelMe or COCO."""
     from crackkeras.data.labels.convert import write_dataset
     from crackkeras.data.labels.folders import take_inventory
-    from crackkeras.results.corrections import as_dataset
+    from crackkeras.results.corrections import as_dataset, stands_for_its_masks
     from crackkeras.results.folder import RESULTS, is_run
 
     failed: list[str] = []
     notes: Sequence[object]
-    if is_run(folder):
+    if stands_for_its_masks(folder, crack_label):
         dataset, failed = as_dataset(folder, photos, keep_folders=to == Format.LABELME)
         notes = failed
+    elif is_run(folder):
+        raise InputError(f"{folder} holds labels and a run too; move its run.json, masks and details away")
     elif photos:
         raise InputError(f"{folder} has no {RESULTS}; --photos is only for the output folder of `predict`")
     elif out.resolve().is_relative_to(folder.resolve()):

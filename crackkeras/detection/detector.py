@@ -1,8 +1,10 @@
 """The one way from an input to its cracks, for Python and the command alike."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from crackkeras.bars import progress
 from crackkeras.detection.findings import ground_scale
+from crackkeras.detection.marks import Marks, find_marks
 from crackkeras.detection.result import Result
-from crackkeras.errors import InputError
-from crackkeras.inference.bundle import open_bundle
+from crackkeras.errors import InputError, check_kinds
+from crackkeras.inference.bundle import SHIPPED, open_bundle
 from crackkeras.inference.card import check_threshold
 from crackkeras.inference.cores import Cores
 from crackkeras.inference.engine import Engine
@@ -22,10 +26,13 @@ from crackkeras.measuring.settings import Measuring
 from crackkeras.media.decoding import check_size
 from crackkeras.media.opening import Opened, open_input
 from crackkeras.media.rasters import Raster
+from crackkeras.media.usable import why_unusable
 
 
 class Detector:
     """Finds cracks in photos of any size. Make one and reuse it; any number of threads may call it.
+
+    It can be pickled, and used in forked processes.
 
     Args:
         model: A shipped network's name, or a bundle's folder.
@@ -36,12 +43,22 @@ class Detector:
     def __init__(
         self, model: str | Path = "hairlinenet", *, threshold: float | None = None, threads: int | None = None
     ) -> None:
+        check_kinds((str, os.PathLike), "a name or a folder", model=model)
+        check_kinds(Real, "a number", threshold=threshold)
+        check_kinds(Integral, "a whole number", threads=threads)
         if threads is not None and threads < 1:
             raise InputError(f"threads is {threads}; give 1 or more")
-        self.bundle = open_bundle(model)
-        self.threshold = self.bundle.card.threshold if threshold is None else check_threshold(threshold)
+        self.bundle, self.threads = open_bundle(model or ""), threads
+        self.threshold = (
+            self.bundle.card.threshold if threshold is None else float(check_threshold(threshold))
+        )
         self.engine = Engine(self.bundle)
-        self.cores = Cores(threads)
+        self._cores: dict[int, Cores] = {}
+
+    @property
+    def cores(self) -> Cores:
+        # A forked process has none of its parent's threads.
+        return self._cores.setdefault(os.getpid(), Cores(self.threads))
 
     def __call__(
         self,
@@ -64,6 +81,10 @@ class Detector:
             severity_width: Which width is classed, if not the standard's own.
             road_direction_deg: The way the road runs, anticlockwise from the picture's horizontal.
         """
+        check_kinds(
+            Real, "a number", mm_per_px=mm_per_px, marker_mm=marker_mm, road_direction_deg=road_direction_deg
+        )
+        check_kinds(str, 'text, such as "0.2,0.4"', severity=severity)
         measuring = Measuring(
             mm_per_px=mm_per_px,
             marker_mm=marker_mm,
@@ -73,25 +94,39 @@ class Detector:
         )
         with open_input(photo) as opened:
             check_size(opened.path or Path("the photo"), *opened.pixels.shape[:2])
-            pixels, scale = np.ascontiguousarray(opened.pixels[:, :]), ground_scale(opened.place)
-            return Result(pixels, self._probability(opened), self.threshold, measuring, scale)
+            probability, scale = self._probability(opened), ground_scale(opened.place)
+            marks = self._marks([(_whole(opened), probability)], opened, packed=False)
+            unusable = why_unusable(opened.pixels, opened.valid_px)
+            return Result(opened.pixels[:, :], probability, self.threshold, marks, measuring, scale, unusable)
 
-    def probability(
-        self, photo: NDArray[np.uint8], valid: NDArray[np.bool_] | None = None
-    ) -> NDArray[np.float32]:
-        """The float32 `(H, W)` probability of a crack in a uint8 RGB array, and 0 where it is not `valid`."""
-        return self._probability(Opened(photo, valid))
+    def probability(self, photo: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> NDArray[np.float32]:
+        """The float32 `(H, W)` probability of a crack in a grey or RGB array, and 0 where not `valid`."""
+        with open_input(photo) as opened:
+            return self._probability(_only_where(opened, valid))
 
-    def mask(self, photo: NDArray[np.uint8], valid: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
-        """Where `probability` reaches the threshold, in a quarter of its memory."""
-        whole = np.empty(photo.shape[:2], bool)
-        for box, part in self._run(Opened(photo, valid)):
-            np.greater_equal(part, self.threshold, out=whole[box])
-        return whole
+    def mask(self, photo: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> NDArray[np.bool_]:
+        """The cracks that count, as in `Result.mask`, in less memory than `probability` takes."""
+        with open_input(photo) as opened:
+            return self.find(_only_where(opened, valid)).mask[:, :]
+
+    def find(self, opened: Opened) -> Marks:
+        if not isinstance(opened.pixels, Raster):
+            return self._marks(self._run(opened), opened, packed=False)
+        with progress(opened.path.name if opened.path else "", math.prod(opened.pixels.shape[:2])) as bar:
+
+            def counted(part: Part) -> Part:
+                bar.advance(part[1].size)
+                return part
+
+            return self._marks(map(counted, self._run(opened)), opened, packed=True)
 
     def scan(self, raster: Raster) -> Iterator[Part]:
         """A raster's probabilities, tile by tile. It is never resized, whatever the network's feeding."""
         return self._run(Opened(raster))
+
+    def _marks(self, parts: Iterable[Part], opened: Opened, *, packed: bool) -> Marks:
+        shape, sort = opened.pixels.shape[:2], self.bundle.card.sorts_marks
+        return find_marks(parts, shape, self.threshold, sort=sort, packed=packed)
 
     def _probability(self, opened: Opened) -> NDArray[np.float32]:
         whole = np.empty(opened.pixels.shape[:2], np.float32)
@@ -104,10 +139,36 @@ class Detector:
         feeding, (height, width) = self.bundle.card.feeding, opened.pixels.shape[:2]
         if feeding.mode == "resize" and isinstance(opened.pixels, Raster):
             feeding = replace(feeding, mode="tiles", fixed_size=True)
-        whole = slice(0, height), slice(0, width)
+        whole = _whole(opened)
         tiles = plan_tiles(height, width, feeding) if feeding.mode == "tiles" else [Tile(whole, whole)]
         cuts = ((tile, opened.pixels[tile.seen], opened.valid(tile.seen)) for tile in tiles)
         return run_tiles(self.engine, feeding, cuts, self.cores.map)
 
+    def __getstate__(self) -> tuple[dict[str, Any], str]:
+        folder = self.bundle.folder
+        model = (
+            folder.name if folder.parent == SHIPPED else str(folder)
+        )  # Each machine has its own shipped ones.
+        arguments = {"model": model, "threshold": self.threshold, "threads": self.threads}
+        return arguments, self.bundle.card.checksums["model.onnx"]
+
+    def __setstate__(self, state: tuple[dict[str, Any], str]) -> None:
+        arguments, checksum = state
+        Detector.__init__(self, **arguments)
+        if self.bundle.card.checksums["model.onnx"] != checksum:
+            raise InputError(f"{self.bundle.folder} holds another model here; give every machine the same")
+
     def __repr__(self) -> str:
         return f"Detector({str(self.bundle.folder)!r}, threshold={self.threshold})"
+
+
+def _whole(opened: Opened) -> tuple[slice, slice]:
+    return slice(0, opened.pixels.shape[0]), slice(0, opened.pixels.shape[1])
+
+
+def _only_where(opened: Opened, valid: NDArray[np.bool_] | None) -> Opened:
+    if valid is None:
+        return opened
+    if (shape := np.shape(valid)) != opened.pixels.shape[:2]:
+        raise InputError(f"valid has shape {shape}; give one of the photo's {opened.pixels.shape[:2]}")
+    return replace(opened, valid_px=np.asarray(valid, bool))

@@ -9,20 +9,30 @@ import numpy as np
 from crackkeras.measuring.crack import Crack
 from crackkeras.media.files import replacing
 from crackkeras.media.georeference import Georeference
-from crackkeras.results.folder import GEOJSON, read_records
+from crackkeras.results.folder import DOUBTFUL_GEOJSON, GEOJSON, read_records
 
 _DECIMALS = 10  # A hundredth of a millimetre.
 
 
 def write_features(path: Path, image: str, cracks: Sequence[Crack], place: Georeference) -> None:
-    """Write one raster's cracks."""
+    """Write one raster's cracks and marks in doubt."""
     _write(path, _features(image, cracks, place))
 
 
 def write_geojson(out: Path) -> None:
-    """Join the side files of a folder's rasters, if it has any, into `cracks.geojson`."""
-    if names := [record.geojson for record in read_records(out) if record.geojson]:
-        _write(out / GEOJSON, (feature for name in names for feature in _read(out / name)))
+    """Join the side files of a folder's rasters, if it has any: the cracks, and apart the marks in doubt."""
+    rasters = [
+        (record.geojson, record.doubtful)
+        for record in read_records(out)
+        if record.geojson and not record.copy_of
+    ]
+    for path, in_doubt in ((GEOJSON, False), (DOUBTFUL_GEOJSON, True)):
+        if names := [name for name, doubtful in rasters if doubtful or not in_doubt]:
+            features = (feature for name in names for feature in _read(out / name))
+            _write(
+                out / path,
+                (one for one in features if bool(json.loads(one)["properties"].get("doubt")) == in_doubt),
+            )
 
 
 def _features(image: str, cracks: Sequence[Crack], place: Georeference) -> Iterator[str]:
@@ -37,7 +47,7 @@ def _features(image: str, cracks: Sequence[Crack], place: Georeference) -> Itera
 
 
 def _write(path: Path, features: Iterable[str]) -> None:
-    """One feature a line, so that files are joined without being held or parsed."""
+    """One feature a line, so that files are joined without being held whole."""
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for number, feature in enumerate(features):

@@ -7,6 +7,7 @@ from pathlib import Path
 from crackkeras.errors import InputError
 from crackkeras.reporting.geojson import write_geojson
 from crackkeras.results import journal
+from crackkeras.results.edits import new_summaries
 from crackkeras.results.folder import RESULTS, RUN, is_run, read_records, read_run
 from crackkeras.results.records import Record
 
@@ -47,6 +48,7 @@ def write_summaries(out: Path) -> None:
     from crackkeras.reporting.report import write_report
     from crackkeras.reporting.tables import write_tables
 
-    write_tables(out)
-    write_geojson(out)
-    write_report(out)
+    with new_summaries(out):
+        write_tables(out)
+        write_geojson(out)
+        write_report(out)

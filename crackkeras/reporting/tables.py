@@ -3,7 +3,8 @@
 import csv
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,15 @@ Row = dict[str, Any]
 _IMAGE_COLUMNS = (
     *("image", "frame", "time_s", "status", "error", "width_px", "height_px", "crack_share", "cracks"),
     *("cracks_without_width", "length_px", "length_mm", "max_width_px", "max_width_mm", "severity"),
-    *("mm_per_px", "scale_source", "latitude", "longitude", "mask"),
+    *("mm_per_px", "scale_source", "latitude", "longitude", "mask", "doubtful", "unusable", "copy_of"),
+    *("max_width_high_px", "max_width_high_mm", "pattern_area_px", "pattern_area_mm2"),
 )
-_CRACK_COLUMNS = tuple(name for name in MEASURES if name != "length_mm_by_severity")
+_CRACK_COLUMNS = (
+    "image",
+    "frame",
+    *(name for name in MEASURES if name != "length_mm_by_severity"),
+    "copy_of",
+)
 _NEEDS_A_SCALE = {
     "marker_mm": "no marker was found",
     "scales": "the table has no row",
@@ -29,14 +36,20 @@ _NEEDS_A_SCALE = {
 
 
 def write_tables(out_dir: Path) -> None:
-    """Write a row for each photo, raster or frame, failed ones included, and a row for each crack."""
+    """Write a row for each photo, raster or frame, failed ones included, and a row for each crack.
+
+    Marks in doubt get a table of their own, if there are any.
+    """
     run, unscaled = read_run(out_dir), []
     classes = severity_classes(run)
     by_class = {f"length_mm {name}": name for name in (*severity_names(classes), UNDETERMINED) if classes}
+    columns = (*_CRACK_COLUMNS, *by_class)
     with (
         open_table(out_dir / "images.csv", (*_IMAGE_COLUMNS, *by_class)) as add_image,
-        open_table(out_dir / "cracks.csv", ("image", "frame", *_CRACK_COLUMNS, *by_class)) as add_crack,
+        open_table(out_dir / "cracks.csv", columns) as add_crack,
+        ExitStack() as optional,
     ):
+        open_doubtful = cache(lambda: optional.enter_context(open_table(out_dir / "doubtful.csv", columns)))
         for record in read_records(out_dir):
             row, cracks = image_row(record, classes), record.cracks or ()
             if row["length_mm"] is not None:
@@ -45,9 +58,11 @@ def write_tables(out_dir: Path) -> None:
             if record.status == "ok" and row["scale_source"] is None:
                 unscaled.append(record.image)
             add_image(row)
+            whose = {"image": record.image, "frame": record.frame, "copy_of": record.copy_of}
             for crack in cracks:
-                lengths = {f"length_mm {name}": mm for name, mm in lengths_by_severity(crack).items() if mm}
-                add_crack({"image": record.image, "frame": record.frame, **crack, **lengths})
+                add_crack(whose | _crack_row(crack))
+            for mark in record.doubtful or ():
+                open_doubtful()(whose | _crack_row(mark))
     cause = next((words for setting, words in _NEEDS_A_SCALE.items() if run.settings.get(setting)), None)
     if unscaled and cause:
         more = f" and {len(unscaled) - 1} more" if unscaled[1:] else ""
@@ -64,22 +79,35 @@ def lengths_by_severity(crack: Row) -> dict[str, float]:
     return dict(crack.get("length_mm_by_severity") or {crack["severity"]: crack["length_mm"] or 0})
 
 
+def _crack_row(crack: Row) -> Row:
+    return crack | {f"length_mm {name}": mm for name, mm in lengths_by_severity(crack).items() if mm}
+
+
 def image_row(record: Record, classes: Sequence[str]) -> Row:
-    """Sum up a record. A failed one has no count of cracks, rather than a count of none."""
+    """Sum up a record. Where its cracks are unknown it has no count, rather than a count of none."""
     row = dict.fromkeys(_IMAGE_COLUMNS) | {
-        name: getattr(record, name) for name in ("image", "frame", "time_s", "status", "error", "mask")
+        name: getattr(record, name)
+        for name in ("image", "frame", "time_s", "status", "error", "mask", "unusable", "copy_of")
     }
-    if (cracks := record.cracks) is None or not (record.width and record.height):
+    if not (record.width and record.height):
+        return row
+    scale = record.scale or {}
+    row |= {
+        "width_px": record.width,
+        "height_px": record.height,
+        "doubtful": len(record.doubtful or ()),
+        "mm_per_px": scale.get("mm_per_px"),
+        "scale_source": scale.get("source"),
+        **(record.position or {}),
+    }
+    if (cracks := record.cracks) is None:
         return row
 
     def known(measure: str) -> list[Any]:
-        return [crack[measure] for crack in cracks if crack[measure] is not None]
+        return [crack[measure] for crack in cracks if crack.get(measure) is not None]
 
-    scale = record.scale or {}
     all_in_mm = scale and len(known("length_mm")) == len(cracks)
     return row | {
-        "width_px": record.width,
-        "height_px": record.height,
         "crack_share": round((record.crack_px or 0) / (record.width * record.height), 6),
         "cracks": len(cracks),
         "cracks_without_width": len(cracks) - len(known("mean_width_px")),
@@ -87,10 +115,11 @@ def image_row(record: Record, classes: Sequence[str]) -> Row:
         "length_mm": round(sum(known("length_mm")), 3) if all_in_mm else None,
         "max_width_px": max(known("max_width_px"), default=None),
         "max_width_mm": max(known("max_width_mm"), default=None),
+        "max_width_high_px": max(known("max_width_high_px"), default=None),
+        "max_width_high_mm": max(known("max_width_high_mm"), default=None),
+        "pattern_area_px": sum(known("pattern_area_px")) or None,
+        "pattern_area_mm2": round(sum(known("pattern_area_mm2")), 1) or None,
         "severity": max(known("severity"), key=lambda name: severity_rank(name, classes), default=None),
-        "mm_per_px": scale.get("mm_per_px"),
-        "scale_source": scale.get("source"),
-        **(record.position or {}),
     }
 
 

@@ -21,9 +21,9 @@ class Total:
     length_mm: float = 0
     unscaled_px: float = 0
 
-    def add(self, crack: dict[str, Any]) -> None:
+    def add(self, crack: dict[str, Any], *, with_mm: bool = True) -> None:
         self.cracks += 1
-        self.length_mm += crack["length_mm"] or 0
+        self.length_mm += (crack["length_mm"] or 0) * with_mm
         self.unscaled_px += crack["length_px"] if crack["length_mm"] is None else 0
 
 
@@ -31,10 +31,14 @@ class Total:
 class Totals:
     """A survey so far. A video shows one crack in many frames, so frames add to no total of cracks.
 
+    Nor does a copy of another photo.
+
     Attributes:
         rows: One for each photo, raster or frame that was measured.
         widths: How many cracks have each `width_status`, or a width from the "mask".
         worst: The worst cracks, each with its photo's row.
+        pattern_mm2, pattern_px: The area of alligator cracking with a scale, and that without.
+        doubtful: How many marks have each doubt. No other total has them.
     """
 
     classes: Sequence[str]
@@ -45,16 +49,27 @@ class Totals:
     by_kind: dict[str | None, Total] = field(default_factory=lambda: defaultdict(Total))
     widths: Counter[str] = field(default_factory=Counter)
     worst: list[dict[str, Any]] = field(default_factory=list)
+    pattern_mm2: float = 0
+    pattern_px: int = 0
+    doubtful: Counter[str] = field(default_factory=Counter)
+    worst_doubtful: list[dict[str, Any]] = field(default_factory=list)
 
-    def add(self, row: Row, cracks: Sequence[dict[str, Any]]) -> None:
+    def add(self, row: Row, cracks: Sequence[dict[str, Any]], doubtful: Sequence[dict[str, Any]]) -> None:
         self.rows.append(row)
+        if row["copy_of"]:
+            return
+        marks = [*self.worst_doubtful, *(mark | {"photo": row} for mark in doubtful)]
+        self.worst_doubtful = self.worst_of(marks, WORST_CRACKS)
+        self.doubtful.update(mark["doubt"] for mark in doubtful)
         self.worst = self.worst_of([*self.worst, *(crack | {"photo": row} for crack in cracks)], WORST_CRACKS)
         for crack in cracks if row["frame"] is None else ():
             has_no_photo = (crack["width_source"], crack["width_status"]) == ("mask", "measured")
             self.widths["mask" if has_no_photo else crack["width_status"]] += 1
-            for total in (self.whole, self.by_severity[crack["severity"]], self.by_kind[crack["kind"]]):
+            for total in (self.whole, self.by_kind[crack["kind"]]):
                 total.add(crack)
-            self.by_severity[crack["severity"]].length_mm -= crack["length_mm"] or 0
+            self.by_severity[crack["severity"]].add(crack, with_mm=False)
+            self.pattern_mm2 += crack["pattern_area_mm2"] or 0
+            self.pattern_px += (crack["pattern_area_px"] or 0) * (crack["pattern_area_mm2"] is None)
             for name, length_mm in lengths_by_severity(crack).items():
                 self.by_severity[name].length_mm += length_mm
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from crackkeras.errors import InputError
+from crackkeras.results.paths import without_folders
 from crackkeras.results.records import FORMAT, Record, Run
 
 RESULTS = "results.jsonl"
@@ -14,7 +15,8 @@ RUN = "run.json"
 MASKS = "masks"
 DETAILS = "details"
 GEOJSON = "cracks.geojson"
-SUMMARIES = ("images.csv", "cracks.csv", "report.html", GEOJSON)
+DOUBTFUL_GEOJSON = "doubtful.geojson"
+SUMMARIES = ("images.csv", "cracks.csv", "doubtful.csv", "report.html", GEOJSON, DOUBTFUL_GEOJSON)
 
 
 def is_run(folder: Path) -> bool:
@@ -25,6 +27,13 @@ def is_run(folder: Path) -> bool:
 def is_output(folder: Path) -> bool:
     """Whether a folder holds the masks or side files of some run, and so no photos."""
     return folder.name in (MASKS, DETAILS) and is_run(folder.parent)
+
+
+def is_written(path: Path, out: Path) -> bool:
+    """Whether a run into `out` may write at a path."""
+    return path.is_relative_to(out) and any(
+        path.is_relative_to(out / name) for name in (MASKS, DETAILS, *SUMMARIES)
+    )
 
 
 def read_run(out: Path) -> Run:
@@ -62,4 +71,6 @@ def _parse(line: bytes) -> Record:
     for name in record.files:  # They may be deleted, so none may lie elsewhere.
         if not name.startswith((f"{MASKS}/", f"{DETAILS}/")) or ".." in Path(name).parts:
             raise msgspec.ValidationError(f"{name} is not in {MASKS} or {DETAILS}")
+    if record.error and (source := Path(record.source)).is_absolute():  # As version 0.1.0 wrote it.
+        record.error = without_folders(record.error, record.image, source)
     return record

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from crackkeras.errors import InputError
 from crackkeras.media.files import PARTIAL, replacing
+from crackkeras.results.edits import discard
 from crackkeras.results.folder import DETAILS, MASKS, RESULTS, RUN, SUMMARIES, read_records, read_run
 from crackkeras.results.records import Record, Run
 
@@ -45,12 +46,23 @@ def append(out: Path, record: Record) -> None:
 
 
 def rewrite(out: Path, keep: Callable[[Record], bool] = lambda _: True) -> None:
-    """Leave one whole line for each record kept, in order, and remove the files of the others."""
+    """Leave one whole line for each record kept, in order, and remove the files of the others.
+
+    `keep` may change the record. Of pictures that are the same, all but the first get a `copy_of`.
+    """
+    firsts: dict[object, str] = {}
     with replacing(out / RESULTS) as partial, partial.open("wb") as file:
         for record in read_records(out):
             if keep(record):
+                # Blank masks are all the same, and say nothing of their photos.
+                if record.mask_digest and record.frame is None and (record.photo_digest or record.crack_px):
+                    look = record.photo_digest, record.mask_digest, repr(record.scale)
+                    first = firsts.setdefault(look, record.image)
+                    record.copy_of = None if first == record.image else first
                 file.write(_line(record))
                 continue
+            if record.mask:
+                discard(out, record.mask, record.mask_digest)
             for name in record.files:
                 (out / name).unlink(missing_ok=True)
                 with suppress(OSError):

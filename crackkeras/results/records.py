@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 FORMAT = 1
 
@@ -34,10 +34,16 @@ class Record(Struct, kw_only=True):
     error: str | None = None
     mask: str | None = None
     cracks: list[Measures] | None = None
+    doubtful: list[Measures] | None = None
+    unusable: str | None = None
+    copy_of: str | None = None
     time_s: float | None = None
     frames_taken: int | None = None
     source: str = ""
     stamp: str = ""
+    digest: str | None = None
+    photo_digest: str | None = None
+    mask_digest: str | None = None
     width: int | None = None
     height: int | None = None
     crack_px: int | None = None
@@ -49,11 +55,20 @@ class Record(Struct, kw_only=True):
     overlay: str | None = None
     preview: str | None = None
     geojson: str | None = None
+    doubtful_masks: dict[str, str] = field(default_factory=dict)
 
     @property
     def files(self) -> list[str]:
         """Its mask and side files, within the run's folder."""
-        return [name for name in (self.mask, self.shapes, self.overlay, self.preview, self.geojson) if name]
+        names = (
+            self.mask,
+            self.shapes,
+            self.overlay,
+            self.preview,
+            self.geojson,
+            *self.doubtful_masks.values(),
+        )
+        return [name for name in names if name]
 
     @property
     def photo_file(self) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crackkeras.results import journal
 from crackkeras.results.folder import MASKS, read_records
+from crackkeras.results.paths import located, stored
 from crackkeras.results.records import Record
 from crackkeras.results.sources import Source, content_of, give_slots, part_names
 
@@ -14,8 +15,9 @@ from crackkeras.results.sources import Source, content_of, give_slots, part_name
 class _Earlier:
     """What the records say of one input: the frames `done` (None for a still) of the number `expected`."""
 
-    path: str
+    path: Path
     stamp: str
+    digest: str | None
     slot: str
     done: set[int | None] = field(default_factory=set)
     expected: int | None = None
@@ -40,22 +42,30 @@ class Plan:
 
 def plan_run(out: Path, sources: Sequence[Source]) -> Plan:
     """Decide what to do, and clear the folder of every result that no longer holds."""
-    earlier = _read_earlier(out)
+    earlier, sources = _read_earlier(out), part_names(sources)
     stamps = {source.path: source.stamp() for source in sources} if earlier else {}
-    named = {source.name: source for source in _recognise(part_names(sources), earlier, stamps)}
+    earlier = _follow_moves(earlier, sources, stamps)
+    named = {source.name: source for source in _recognise(sources, earlier, stamps)}
     contents = {content_of(stamp) for stamp in stamps.values()}
 
     def holds(name: str, past: _Earlier) -> bool:
-        if name in named:
-            return past.stamp == stamps[named[name].path]
-        # Under its old name, a renamed file would be counted twice.
-        return content_of(past.stamp) not in contents or Path(past.path).exists()
+        if (source := named.get(name)) is None:
+            # Under its old name, a renamed file would be counted twice.
+            return content_of(past.stamp) not in contents or past.path.exists()
+        # A copy or a sync changes the date alone. Only then is the whole file read.
+        stamp = stamps[source.path]
+        is_alike = content_of(stamp) == content_of(past.stamp)
+        return stamp == past.stamp or (is_alike and source.digests()[0] == past.digest)
 
     valid = {name: past for name, past in earlier.items() if holds(name, past)}
 
     def keep(record: Record) -> bool:
+        path, photo = located(out, record.source), record.photo and located(out, record.photo)
+        if source := named.get(record.image):
+            path, photo, record.stamp = source.path, photo and source.photo, stamps.get(source.path, "")
+        record.source, record.photo = stored(out, path), stored(out, photo) if photo else None
         if record.status != "ok":
-            return record.image not in named and Path(record.source).is_file()
+            return source is None and path.is_file()
         return record.image in valid and record.frame in valid[record.image].done
 
     journal.rewrite(out, keep)
@@ -67,16 +77,47 @@ def plan_run(out: Path, sources: Sequence[Source]) -> Plan:
     return Plan(todo, unfinished, len(named) - len(todo), others)
 
 
-def _recognise(sources: list[Source], earlier: dict[str, _Earlier], stamps: dict[Path, str]) -> list[Source]:
+def _follow_moves(
+    earlier: dict[str, _Earlier], sources: Sequence[Source], stamps: dict[Path, str]
+) -> dict[str, _Earlier]:
+    """A file that is unchanged shows where its folder went, and so where its changed neighbours are.
+
+    An input whose name changes by that is left out, to be done again under the new one.
+    """
+    now = {(path.name, content_of(stamp)): path for path, stamp in stamps.items()}
+    gone = {
+        name: past for name, past in earlier.items() if past.path not in stamps and not past.path.exists()
+    }
+    moves: dict[Path, Path] = {}
+    for past in gone.values():
+        old, new = past.path, now.get((past.path.name, content_of(past.stamp)))
+        while new and old.name and old.name == new.name:
+            moves[old := old.parent] = new = new.parent
+    names = {source.path: source.name for source in sources}
+    taken = {past.path for past in earlier.values()}
+    followed = dict(earlier)
+    for name, past in gone.items():
+        folder = next((folder for folder in past.path.parents if folder in moves), None)
+        if folder and (path := moves[folder] / past.path.relative_to(folder)) in names and path not in taken:
+            if names[path] == name:
+                followed[name] = replace(past, path=path)
+            else:
+                del followed[name]
+    return followed
+
+
+def _recognise(
+    sources: Sequence[Source], earlier: dict[str, _Earlier], stamps: dict[Path, str]
+) -> list[Source]:
     """An input goes on under an earlier name if it is at the same path, or has the same name and content.
 
     Any other is a stranger, such as IMG_0001.JPG from a second card, and may not take that name.
     """
     names = {past.path: name for name, past in earlier.items()}
-    known = {names[str(source.path)]: source for source in sources if str(source.path) in names}
+    known = {names[source.path]: source for source in sources if source.path in names}
     strangers = []
     for source in sources:
-        if str(source.path) in names:
+        if source.path in names:
             continue
         past = None if source.name in known else earlier.get(source.name)
         if past and content_of(past.stamp) == content_of(stamps[source.path]):
@@ -91,9 +132,9 @@ def _read_earlier(out: Path) -> dict[str, _Earlier]:
     for record in read_records(out):
         if record.mask is None:
             continue
-        mask = record.mask.removeprefix(f"{MASKS}/")
-        slot = mask.rpartition("." if record.frame is None else "/")[0]
-        past = earlier.setdefault(record.image, _Earlier(record.source, record.stamp, slot))
+        slot = record.mask.removeprefix(f"{MASKS}/").rpartition("." if record.frame is None else "/")[0]
+        first = _Earlier(located(out, record.source), record.stamp, record.digest, slot)
+        past = earlier.setdefault(record.image, first)
         # A power cut can leave a file empty although its record was written.
         if all((out / name).is_file() and (out / name).stat().st_size for name in record.files):
             past.done.add(record.frame)

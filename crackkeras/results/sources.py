@@ -40,6 +40,21 @@ class Source:
         own, *others = (_sample(path) for path in (self.path, *self.companions))
         return f"{own[0]}-{_digest(repr((own[1], others, str(self.mm_per_px or ''))).encode())}"
 
+    def digests(self) -> tuple[str, str | None]:
+        """Of all that its result depends on, and of its photo alone. They read every byte, and no date."""
+        files = {path: file_digest(path) for path in (self.path, *self.companions)}
+        whole = _digest(repr((*files.values(), self.mm_per_px)).encode())
+        return whole, files[self.photo] if self.photo else None
+
+
+def file_digest(path: Path) -> str:
+    """A digest of a file's content. It is empty for one that cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return ""
+
 
 def content_of(stamp: str) -> str:
     """The part of a stamp that stays the same when a file is copied, moved or renamed."""

@@ -1,5 +1,6 @@
 """A Dask cluster as the runner's crew."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator
@@ -27,7 +28,8 @@ def cluster(address: str) -> Iterator[Crew]:
     def capacity(_period: int) -> int:
         return 4 * max(1, int(sum(client.nthreads().values())))
 
-    with client:
+    # Dask logs a traceback for every message that a lost scheduler fails to take.
+    with _quiet("distributed"), _quiet("tornado"), client:
         if not client.nthreads():
             print(f"Waiting for a worker to join {address}", file=sys.stderr)
         try:
@@ -40,6 +42,17 @@ def cluster(address: str) -> Iterator[Crew]:
             distributed.client.ClosedClientError,
         ) as error:
             raise ConnectionError(f"the scheduler at {address} was lost") from error
+
+
+@contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    log = logging.getLogger(name)
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def worker_threads() -> int:

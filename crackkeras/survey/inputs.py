@@ -1,9 +1,11 @@
 """From the paths that a user gives to the inputs of a run."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from crackkeras.bars import say
 from crackkeras.errors import InputError
@@ -14,6 +16,15 @@ from crackkeras.results.folder import is_output
 from crackkeras.results.sources import Source
 
 _RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".ecw", ".sid", ".jxl")
+
+
+def as_paths(given: object) -> list[Path]:
+    """One path, or any number of them."""
+    items: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in items:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(f"a path is wanted, not {type(item).__name__}; give an array to a Detector")
+    return [Path(item).expanduser() for item in items]
 
 
 def find_sources(inputs: Sequence[Path]) -> list[Source]:

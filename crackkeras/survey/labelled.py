@@ -1,7 +1,8 @@
 """What `measure` is given: masks, a labelled folder, or an earlier run's folder, with their photos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from crackkeras.data.labels import labelme, pictures
@@ -10,7 +11,10 @@ from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_nam
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES
-from crackkeras.results.folder import is_output, is_run, read_records
+from crackkeras.results.corrections import stands_for_its_masks
+from crackkeras.results.folder import is_output, read_records
+from crackkeras.results.paths import located
+from crackkeras.results.records import Record
 from crackkeras.results.sources import Source
 
 
@@ -23,6 +27,7 @@ class Labelled:
         name: Its record's `image`.
         pair: How to draw its mask, unless `path` is one.
         problem: Why it cannot be measured, if that is known already.
+        origin: The folder and the record of the run that wrote the mask, if one did.
     """
 
     path: Path
@@ -30,6 +35,7 @@ class Labelled:
     photo: Path | None = None
     pair: Pair | None = None
     problem: str | None = None
+    origin: tuple[Path, Record] | None = None
 
     @property
     def is_frame(self) -> bool:
@@ -51,7 +57,7 @@ def find_labelled(inputs: Sequence[Path], photos: Path | None, crack_label: str 
     found: list[Labelled] = []
     for given in inputs:
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        if is_run(path):
+        if stands_for_its_masks(path, crack_label):
             found += _from_run(path)
         elif path.is_dir():
             found += _from_folder(path, offered, crack_label)
@@ -59,7 +65,7 @@ def find_labelled(inputs: Sequence[Path], photos: Path | None, crack_label: str 
             found += _from_labelme_file(path, offered or [], crack_label)
         else:
             found.append(Labelled(path, path.name))
-    found = list({item.path: item for item in found}.values())
+    found = list(_with_origins({item.path: item for item in found}.values()))
     return found if photos is None else _with_photos(found, offered or [], photos)
 
 
@@ -70,13 +76,23 @@ def _photos_in(given: Path) -> list[Path]:
     return photos
 
 
+def _with_origins(items: Iterable[Labelled]) -> Iterator[Labelled]:
+    @cache
+    def masks_of(run: Path) -> dict[Path, tuple[Path, Record]]:
+        return {run / record.mask: (run, record) for record in read_records(run) if record.mask}
+
+    for item in items:
+        run = next((folder.parent for folder in item.path.parents if is_output(folder)), None)
+        yield replace(item, origin=masks_of(run).get(item.path)) if run else item
+
+
 def _from_run(folder: Path) -> Iterator[Labelled]:
     """Its masks, with the photos that they came from. What failed then has failed still."""
     for record in read_records(folder):
         if record.mask is None:
-            yield Labelled(Path(record.source), record.image, problem=record.error)
+            yield Labelled(located(folder, record.source), record.image, problem=record.error)
         else:
-            photo = Path(record.photo_file) if record.photo_file else None
+            photo = located(folder, record.photo_file) if record.photo_file else None
             yield Labelled(folder / record.mask, record.image, photo)
 
 
@@ -146,7 +162,7 @@ def _with_photos(found: list[Labelled], offered: list[Path], folder: Path) -> li
     def paired(item: Labelled) -> Labelled:
         if (photo := photo_of.get(bare[item.path])) is None:
             return replace(
-                item, problem=f"{item.path} has no one photo of its name in {folder}; add or rename it"
+                item, problem=f"{item.path} has no one photo of its name in {root.name}; add or rename it"
             )
         return replace(item, photo=root / photo)
 

@@ -10,6 +10,7 @@ import numpy as np
 from crackkeras.bars import say
 from crackkeras.data.labels.folders import read_pair
 from crackkeras.data.labels.pairing import Pair
+from crackkeras.detection.marks import Marks
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.settings import Measuring
@@ -17,17 +18,19 @@ from crackkeras.media.georeference import Georeference
 from crackkeras.media.masks import Mask, read_mask
 from crackkeras.media.opening import open_input
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
-from crackkeras.results.folder import MASKS
+from crackkeras.media.usable import why_unusable
+from crackkeras.results.corrections import stale_photo
+from crackkeras.results.paths import stored
 from crackkeras.results.records import Record, Run
-from crackkeras.survey.inputs import with_scales
+from crackkeras.survey.inputs import as_paths, with_scales
 from crackkeras.survey.labelled import Labelled, find_labelled
 from crackkeras.survey.pieces import Piece
-from crackkeras.survey.runner import Summary, run_survey, threads
-from crackkeras.survey.saving import save_mask, save_measures
+from crackkeras.survey.runner import Summary, check_apart, run_survey, threads
+from crackkeras.survey.saving import save_doubtful, save_mask, save_measures
 
 
 def measure(
-    inputs: Iterable[str | Path],
+    inputs: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
     photos: str | Path | None = None,
@@ -35,10 +38,12 @@ def measure(
     crack_label: str | None = None,
 ) -> Summary:
     """Do what `crackkeras measure` does. docs/measuring.md describes the inputs and the options."""
-    given, measuring = [Path(path) for path in inputs], measuring or Measuring()
+    given, measuring = as_paths(inputs), measuring or Measuring()
     found = find_labelled(given, None if photos is None else Path(photos), crack_label)
-    if any(item.path.is_relative_to(Path(out).resolve() / MASKS) for item in found):
-        raise InputError(f"{out} holds the masks to be measured; choose another --out")
+    out = as_paths([out])[0]
+    check_apart(measuring.scales, out)
+    if any(out.resolve() == path.resolve() for path in given):
+        raise InputError(f"{out} holds what is to be measured; choose another --out")
     if frames := sum(item.is_frame for item in found):
         say(f"Left out {frames} masks of video frames: only `predict` can measure those.")
     if not (found := [item for item in found if not item.is_frame]):
@@ -48,7 +53,7 @@ def measure(
     sources = with_scales([item.as_source() for item in found], measuring.scales)
     work = _Measurer({item.path: item for item in found}, measuring, crack_label)
     run = Run(model=None, settings={"crack_label": crack_label, **measuring.to_json()})
-    return run_survey(sources, Path(out), work, run, threads())
+    return run_survey(sources, out, work, run, threads())
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,8 @@ class _Measurer:
             raise InputError(item.problem)
         if item.photo is not None and not item.photo.exists():
             raise InputError(f"{item.photo} is no longer there; give its new folder with --photos")
+        if item.photo and item.origin and (problem := stale_photo(*item.origin, item.photo)):
+            raise InputError(problem)
         label = item.path if item.pair is None else item.pair.label
         with ExitStack() as files:
             photo = files.enter_context(open_input(item.photo)) if item.photo else None
@@ -79,10 +86,25 @@ class _Measurer:
             else:
                 read = self._read(item)
                 mask = crack = read.labels == 1
-                save_mask(piece, record, crack)
+                save_mask(piece, record, crack, photo)
                 record.mask_rule = read.rule
-            save_measures(piece, record, mask, photo, self.measuring, place)
-        record.photo = str(item.photo) if item.photo else None
+            record.unusable = why_unusable(photo.pixels, photo.valid_px) if photo else None
+            marks = Marks(mask, self._doubtful(item, files))
+            save_doubtful(piece, record, marks, photo)
+            save_measures(piece, record, marks, photo, self.measuring, place)
+        record.photo = stored(piece.out, item.photo) if item.photo else None
+
+    def _doubtful(self, item: Labelled, files: ExitStack) -> dict[str, Windowed]:
+        """The marks that the mask's own run had in doubt. They are in doubt still."""
+        if item.origin is None or item.photo is None:
+            return {}
+        run, record = item.origin
+        return {
+            doubt: files.enter_context(open_mask_raster(run / name))
+            if name.endswith(".tif")
+            else read_mask(run / name).labels == 1
+            for doubt, name in record.doubtful_masks.items()
+        }
 
     def _read(self, item: Labelled) -> Mask:
         def read(_: object = None) -> Mask:

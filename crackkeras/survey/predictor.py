@@ -1,26 +1,23 @@
 """A network's work on one piece of a survey: a photo, a video's frame or a raster."""
 
 import math
+import pickle
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from crackkeras.bars import progress
 from crackkeras.detection.detector import Detector
-from crackkeras.errors import InputError
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.decoding import upright_size
 from crackkeras.media.opening import Opened, open_input
-from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster
+from crackkeras.media.rasters import Raster, is_georeferenced
+from crackkeras.media.usable import why_unusable
 from crackkeras.results.records import Record
+from crackkeras.survey.cluster import worker_threads
 from crackkeras.survey.pieces import Piece
-from crackkeras.survey.saving import save_mask, save_measures
+from crackkeras.survey.saving import save_doubtful, save_mask, save_measures
 
 _PIXELS_A_CORE = 25_000_000
 _loading = threading.Lock()
@@ -44,35 +41,22 @@ class Predictor:
             self._do(piece, record, opened)
 
     def _do(self, piece: Piece, record: Record, opened: Opened) -> None:
-        with ExitStack() as files:
+        marks = self._detector.find(opened)
+        record.unusable = why_unusable(opened.pixels, opened.valid_px)
+        save_mask(piece, record, marks.mask, opened)
+        save_doubtful(piece, record, marks, opened)
+        if self._measuring is not None:
             if isinstance(opened.pixels, Raster):
-                mask: Any = files.enter_context(open_mask_raster(self._scan(piece, record, opened.pixels)))
-            else:
-                save_mask(piece, record, mask := self._detector.mask(opened.pixels, opened.valid_px))
-            if self._measuring is not None:
-                with self._measurers:
-                    save_measures(piece, record, mask, opened, self._measuring, opened.place)
-
-    def _scan(self, piece: Piece, record: Record, raster: Raster) -> Path:
-        record.mask, record.crack_px = piece.mask_name(".tif"), 0
-        record.height, record.width = size = raster.shape[:2]
-        path = piece.out / record.mask
-        with mask_writer(path, raster) as write, progress(record.image, math.prod(size)) as bar:
-            for box, probability in self._detector.scan(raster):
-                write(box, crack := probability >= self._detector.threshold, raster.seen(box))
-                record.crack_px += int(np.count_nonzero(crack))
-                bar.advance(crack.size)
-        self._detector.engine.give_back_memory()
-        return path
+                self._detector.engine.give_back_memory()
+            with self._measurers:
+                save_measures(piece, record, marks, opened, self._measuring, opened.place)
 
 
 @dataclass(frozen=True)
 class RemotePredictor:
-    """The same work on a cluster. Only its settings travel: each worker loads the model once."""
+    """The same work on a cluster. The detector travels pickled, so that each worker loads its model once."""
 
-    model: str
-    checksum: str
-    threshold: float
+    detector: bytes
     measuring: Measuring | None
 
     def __call__(self, piece: Piece, record: Record) -> None:
@@ -83,13 +67,8 @@ class RemotePredictor:
 
 @lru_cache(maxsize=2)
 def _on_this_worker(remote: RemotePredictor) -> Predictor:
-    from crackkeras.survey.cluster import worker_threads
-
-    detector = Detector(remote.model, threshold=remote.threshold, threads=worker_threads())
-    if detector.bundle.card.checksums["model.onnx"] != remote.checksum:
-        raise InputError(
-            f"a worker has another model at {detector.bundle.folder}; give every machine the same"
-        )
+    detector = pickle.loads(remote.detector)
+    detector.threads = worker_threads()
     return Predictor(detector, remote.measuring)
 
 

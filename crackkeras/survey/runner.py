@@ -12,10 +12,12 @@ from crackkeras.inference.cores import core_count
 from crackkeras.media.video import read_frames
 from crackkeras.reporting.survey import write_summaries
 from crackkeras.results import journal
-from crackkeras.results.folder import SUMMARIES
+from crackkeras.results.edits import clear_summaries
+from crackkeras.results.folder import is_written
 from crackkeras.results.records import Record, Run
 from crackkeras.results.resume import Plan, plan_run
 from crackkeras.results.sources import Source
+from crackkeras.survey.notices import give_notices
 from crackkeras.survey.pieces import Piece, Work, do_piece, failure
 
 
@@ -70,11 +72,12 @@ def run_survey(
     `run` holds all else that results depend on. A folder made otherwise is refused.
     """
     out = out.resolve()
+    for path in (path for source in sources for path in (source.path, *source.companions)):
+        check_apart(path, out)
     with journal.claim(out, run):
         plan = plan_run(out, sources)
         if plan.todo:  # Were this run stopped, they would tell of results that no longer hold.
-            for name in SUMMARIES:
-                (out / name).unlink(missing_ok=True)
+            clear_summaries(out)
         counts = {"ok": 0, "failed": 0}
         with crew as team, progress("Inputs", len(plan.todo)) as bar:
             for record, share in _records(_pieces(out, plan, run.settings.get("every_s", 1)), work, team):
@@ -87,7 +90,14 @@ def run_survey(
         journal.rewrite(out)
         if not run.settings.get("masks_only"):
             write_summaries(out)
+        give_notices(out, resumed=bool(plan.skipped or plan.others))
     return Summary(counts["ok"], counts["failed"], plan.skipped, plan.others)
+
+
+def check_apart(given: Path | None, out: Path) -> None:
+    """Refuse an input that a run into `out` could replace."""
+    if given is not None and is_written(given.resolve(), out.resolve()):
+        raise InputError(f"{given} is an input, and lies where the run would write; choose another --out")
 
 
 def _pieces(out: Path, plan: Plan, every_s: float) -> Iterator[tuple[Piece | Record, float]]:
@@ -97,11 +107,11 @@ def _pieces(out: Path, plan: Plan, every_s: float) -> Iterator[tuple[Piece | Rec
         if not source.is_video:
             yield piece, 1
             continue
-        before = 0.0
+        before, digests = 0.0, source.digests()
         try:
             for frame in read_frames(source.path, every_s, skip=plan.frames_done.get(source.name, ())):
                 reached = 1 if frame.total else frame.share
-                yield Piece(out, source, piece.stamp, frame), reached - before
+                yield Piece(out, source, piece.stamp, frame, digests), reached - before
                 before = reached
         except InputError as error:
             yield failure(piece, error), 1 - before

@@ -98,7 +98,7 @@ def test_predictions_are_corrected_in_labelme_and_measured_again(site, dark_bund
     assert run("measure", "fixed", "--out", "signed", "--mm-per-px", 0.1) == 0
     before = records(site / "report")
     assert {k: r.cracks for k, r in records(site / "signed").items()} == {
-        k: r.cracks for k, r in before.items()
+        k: [crack | {"confidence": None} for crack in r.cracks] for k, r in before.items()
     }
 
     def correct(name, shapes):

@@ -69,7 +69,7 @@ def test_a_bad_file_fails_alone_and_the_rest_is_measured(predict, tmp_path, draw
 
 
 def test_a_changed_row_of_the_scales_redoes_its_photo(predict, survey, tmp_path):
-    for second, summary in ((1, "2 done."), (2, "1 done, 1 done before.")):
+    for second, summary in ((3, "2 done."), (2, "1 done, 1 done before.")):
         (tmp_path / "scales.csv").write_text(f"image,mm_per_px\n0.jpg,1\n1.jpg,{second}\n")
         status, said = predict(survey / "0.jpg", survey / "1.jpg", "--scales", tmp_path / "scales.csv")
         assert status == 0 and said.startswith(summary)

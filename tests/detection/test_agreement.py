@@ -26,7 +26,7 @@ KINDS = [
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory, draw_wall, write_video):
     folder, wall = tmp_path_factory.mktemp("inputs"), draw_wall(320, 400)
-    wall[40:52, 200:260] = 30
+    wall[40:52, 200:260] = wall[20:70, 60:66] = wall[52:110, 330:338] = wall[47:110, 332:336] = 30
     marked, holed, turn = wall.copy(), wall.copy(), Image.Exif()
     marked[120:300, 120:300] = 255
     marked[150:270, 150:270] = np.kron(marker_cells(), np.ones((20, 20), np.uint8))[..., None]
@@ -46,7 +46,7 @@ def inputs(tmp_path_factory, draw_wall, write_video):
     return folder
 
 
-@pytest.mark.parametrize("feeding", [{}, {"mode": "resize"}])
+@pytest.mark.parametrize("feeding", [{}, {"mode": "resize"}, {"sorts_marks": True}])
 def test_python_and_the_command_agree(inputs, make_bundle, tmp_path, feeding):
     bundle, out = make_bundle(tmp_path / "bundle", **feeding), tmp_path / "out"
     options = "--marker-mm 60 --severity 3.9,20 --severity-width mean --road-direction 90"
@@ -63,5 +63,6 @@ def test_python_and_the_command_agree(inputs, make_bundle, tmp_path, feeding):
         )
         assert np.array_equal(np.asarray(Image.open(out / records[name].mask)) > 0, result.mask), name
         assert [crack.to_json() for crack in result.cracks] == records[name].cracks != [], name
+        assert [mark.to_json() for mark in result.doubtful] == records[name].doubtful, name
     sources = {name: record.scale["source"] for name, record in records.items() if record.scale}
     assert sources == {"ortho.tif": "georeference", "marked.tif": "marker", "marked.png": "marker"}

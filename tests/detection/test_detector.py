@@ -1,3 +1,6 @@
+import multiprocessing
+import pickle
+
 import matplotlib.figure
 import numpy as np
 import pytest
@@ -70,6 +73,59 @@ def test_the_threshold_can_be_set_but_the_cores_change_nothing(dark_bundle):
     assert (four.mask == (one.probability >= 0.9)).all() and four.mask.sum() < one.mask.sum()
     with pytest.raises(InputError, match="threshold is 50"):
         crackkeras.Detector(dark_bundle, threshold=50)
+
+
+def test_masks_and_probabilities_of_floats_are_those_of_levels(detector, draw_wall):
+    wall = draw_wall()
+    assert np.array_equal(detector.mask(wall / 255), detector(wall).mask)
+    assert np.array_equal(detector.probability(wall / 255), detector(wall).probability)
+
+
+def test_drawing_on_any_array_changes_no_measure(detector, draw_wall):
+    result = detector(wall := draw_wall())
+    wall[result.mask] = result.photo[result.mask] = 255
+    result.mask[:] = False
+    assert result.cracks[0].mean_width_px == pytest.approx(7, rel=0.02)
+
+
+def test_a_photo_too_poor_to_judge_says_so(detector, draw_wall, caplog):
+    result = detector(np.full((200, 200, 3), 255, np.uint8))
+    assert (result.unusable, result.cracks, detector(draw_wall()).unusable) == ("blown out", [], None)
+    assert "blown out" in caplog.text and "blown out" in repr(result)
+    assert "No cracks" not in result._repr_html_()
+    assert result.plot(matplotlib.figure.Figure().subplots()).get_title() == "too poor to judge: blown out"
+
+
+def test_a_detector_survives_pickling(dark_bundle, draw_wall):
+    copy = pickle.loads(pickle.dumps(crackkeras.Detector(dark_bundle, threshold=0.9)))
+    assert copy.threshold == 0.9 and len(copy(draw_wall()).cracks) == 1
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_detector_that_was_used_works_after_a_fork(detector, draw_wall):
+    context = multiprocessing.get_context("fork")
+    count = context.Value("i", len(detector(draw_wall()).cracks))
+
+    def work():
+        count.value += len(detector(draw_wall()).cracks)
+
+    (child := context.Process(target=work, daemon=True)).start()
+    child.join(30)
+    assert count.value == 2
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"threshold": "0.5"}, {"threads": 1.5}, {"model": 3}, {"mm_per_px": "0.1"}, {"severity": (0.2, 0.4)}],
+)
+def test_an_argument_of_the_wrong_kind_is_named(detector, dark_bundle, draw_wall, wrong):
+    (name,) = wrong
+    with pytest.raises(InputError, match=f"^{name} is "):
+        if name in ("mm_per_px", "severity"):
+            detector(draw_wall(), **wrong)
+        else:
+            crackkeras.Detector(**{"model": dark_bundle} | wrong)
 
 
 @pytest.mark.slow

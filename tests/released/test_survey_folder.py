@@ -57,6 +57,12 @@ def test_its_masks_are_measured_again(folder):
     assert (sound.cracks, torn.status) == ([], "failed")
 
 
+def test_a_photo_that_is_not_the_mask_s_own_is_refused(folder):
+    shutil.copy("photos/sound.jpg", "photos/cracked.jpg")
+    assert run("measure report --photos photos --out again") == 1
+    assert "is not the photo" in next(crackkeras.open_survey("again").records()).error
+
+
 def test_a_field_of_the_wrong_type_is_named(folder, capsys):
     results = folder / "results.jsonl"
     results.write_text(results.read_text().replace('"width": 128', '"width": "wide"'))

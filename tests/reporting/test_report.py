@@ -26,7 +26,7 @@ def out(tmp_path_factory, dark_bundle, draw_wall):
     photos = tmp_path_factory.mktemp("photos")
     Image.fromarray(draw_wall(width=1020)).save(photos / AWKWARD)
     Image.fromarray(draw_wall(width=220)).save(photos / "placed.jpg", exif=exif(), quality=95)
-    Image.new("RGB", (60, 40), "white").save(photos / "sound.png")
+    Image.new("RGB", (60, 40), "silver").save(photos / "sound.png")
     (photos / "torn.jpg").write_text("not a picture")
     out = tmp_path_factory.mktemp("out")
     measuring = Measuring(mm_per_px=0.1, severity="aashto-reinforced", road_direction_deg=90)
