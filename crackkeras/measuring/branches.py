@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from crackkeras.measuring.gaps import find_bridges
+from crackkeras.measuring.gaps import find_bridges, find_root
 from crackkeras.measuring.pictures import Ints, Windowed
 from crackkeras.measuring.skeleton import Skeleton
 
@@ -28,8 +28,9 @@ class Branch:
 def find_branches(skeleton: Skeleton, photo: Windowed | None) -> tuple[list[Branch], Ints]:
     """Return the branches, and the number of the crack that each skeleton pixel belongs to."""
     count, links = len(skeleton.points), skeleton.links()
-    piece = _components(links, count)
-    paths = _without_spurs(skeleton, _trace(links, count))
+    paths = _trace(links, count)
+    piece = _pieces(paths, count)
+    paths = _without_spurs(skeleton, paths)
     bridges = find_bridges(skeleton, paths, _degrees(paths), piece, photo)
     crack = _components(piece[bridges], count)[piece]
     if len(bridges):
@@ -44,7 +45,7 @@ def find_branches(skeleton: Skeleton, photo: Windowed | None) -> tuple[list[Bran
         return degree[first] > 2 and degree[last] > 2 and _is_shorter(skeleton, path, discs)
 
     within = [is_within_junction(path) for path in paths]
-    joins = [path[[0, -1]] for path, inner in zip(paths, within, strict=True) if inner]
+    joins = [(path[0], path[-1]) for path, inner in zip(paths, within, strict=True) if inner]
     junction = _components(np.array(joins, int).reshape(-1, 2), count)
 
     def node(pixel: int) -> int | None:
@@ -146,14 +147,24 @@ def chains(count: int, pairs: Sequence[Sequence[int]]) -> list[list[int]]:
     return found
 
 
+def _pieces(paths: list[Ints], count: int) -> Ints:
+    """For each pixel, one that stands for all those connected to it."""
+    ends = np.array([(path.item(0), path.item(-1)) for path in paths], np.int32).reshape(-1, 2)
+    piece = _components(ends, count)
+    for path in paths:
+        piece[path] = piece[path[0]]
+    return piece
+
+
 def _components(links: Ints, count: int) -> Ints:
-    """The lowest pixel that each is connected to. SciPy's takes longer to import than this to run."""
+    """The lowest pixel that each is connected to, given a few `(n, 2)` links."""
     root = np.arange(count, dtype=np.int32)
-    while len(links := links[root[links[:, 0]] != root[links[:, 1]]]):
-        first, second = root[links.T]
-        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second))
-        while not np.array_equal(root, higher := root[root]):
-            root = higher
+    higher: dict[int, int] = {}
+    for pair in links.tolist():
+        low, high = sorted(find_root(higher, pixel) for pixel in pair)
+        if low != high:
+            higher[high] = low
+    root[list(higher)] = [find_root(higher, pixel) for pixel in higher]
     return root
 
 

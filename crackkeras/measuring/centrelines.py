@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.measuring.branches import Branch
-from crackkeras.measuring.pictures import Floats, Windowed, sample_light, sample_mask
+from crackkeras.measuring.pictures import Floats, Windowed, sample_mask, sample_roughly
 from crackkeras.measuring.skeleton import Skeleton
 
 _SMOOTHING_PX = 2.5
@@ -52,8 +52,8 @@ def draw_centrelines(
     Thinning bends a line near both, so those parts are cut off and drawn again along the tangent.
     """
     cores = [_core(skeleton, branch) for branch in branches]
-    origin, heading, radius = (np.array(part) for part in zip(*_ends(cores), strict=True))
-    pixels = np.array([skeleton.points[branch.pixels[[0, -1]]] for branch in branches], float).reshape(-1, 2)
+    origin, heading, radius = _ends(cores)
+    pixels = skeleton.points[[branch.pixels[end] for branch in branches for end in (0, -1)]].astype(float)
     ends_at = defaultdict(list)
     for index, node in enumerate(node for branch in branches for node in branch.nodes):
         ends_at[node].append(index)
@@ -96,14 +96,16 @@ def _core(skeleton: Skeleton, branch: Branch) -> _Core:
     return smooth.view(float).reshape(-1, 2), radius, in_gap, gap_px
 
 
-def _ends(cores: list[_Core]) -> list[tuple[Floats, Floats, float]]:
+def _ends(cores: list[_Core]) -> tuple[Floats, Floats, Floats]:
     """The place, outward direction and radius of both ends of each core."""
-    ends = []
-    for points, radius, *_ in cores:
-        for inwards, size in ((points, radius[0]), (points[::-1], radius[-1])):
-            heading = inwards[0] - inwards[min(len(inwards) - 1, int(size) + 6)]
-            ends.append((inwards[0], heading / max(np.hypot(*heading), 1e-9), float(size)))
-    return ends
+    inwards = [(points[::way], radius[::way].item(0)) for points, radius, *_ in cores for way in (1, -1)]
+    origin = np.array([points[0] for points, _ in inwards])
+    heading = origin - [points[min(len(points) - 1, int(size) + 6)] for points, size in inwards]
+    return (
+        origin,
+        heading / np.maximum(np.hypot(*heading.T), 1e-9)[:, None],
+        np.array([size for _, size in inwards]),
+    )
 
 
 def _meeting_point(origin: Floats, heading: Floats, junction: Floats, radius: float) -> Floats:
@@ -120,8 +122,8 @@ def _reach_in_mask(mask: Windowed, origin: Floats, heading: Floats, farthest: Fl
     side = 0.7 * heading[:, ::-1] * (1, -1)
     starts = np.concatenate([origin - side, origin, origin + side])
     inside = sample_mask(mask, starts, np.tile(heading * step[:, None], (3, 1)), _SAMPLES)
-    on_any = inside.reshape(3, -1, _SAMPLES).any(axis=0)
-    return np.asarray((on_any * np.arange(1, _SAMPLES + 1)).max(axis=1) * step)
+    on_any: NDArray[np.bool_] = np.logical_or.reduce(inside.reshape(3, -1, _SAMPLES))
+    return np.asarray((_SAMPLES - on_any[:, ::-1].argmax(axis=1)) * on_any.any(axis=1) * step)
 
 
 def _reach_in_photo(
@@ -133,7 +135,7 @@ def _reach_in_photo(
     side = heading[:, ::-1] * (1, -1) * (0.4 * radius)[:, None]
     first = origin + (reach - span)[:, None] * heading
     starts = np.concatenate([first - side, first, first + side])
-    light = sample_light(photo, starts, np.tile(heading * step[:, None], (3, 1)), _SAMPLES)
+    light = sample_roughly(photo, starts, np.tile(heading * step[:, None], (3, 1)), _SAMPLES)
     light = light.reshape(3, -1, _SAMPLES).mean(axis=0)
     # The step from dark to light that explains most of what was read.
     before = np.arange(1, _SAMPLES)

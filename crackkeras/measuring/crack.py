@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from crackkeras.measuring.summary import WidthStatus
 
 _SHAPE = ("centrelines", "stations", "station_mm_per_px")
+_WIDTHS = ("width", "width_under", "width_low", "width_high")
+_STATION_COLUMNS = ("x", "y", "length_px", *(f"{name}_{unit}" for unit in ("px", "mm") for name in _WIDTHS))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,8 +41,7 @@ class Crack:
         orientation_deg: The main axis, 0 to 180, anticlockwise from the picture's horizontal.
         alignment: From 0, where it runs every way alike, to 1 for a straight line.
         loops: How many pieces of surface it encloses.
-        cells: How many pieces of surface it encloses or nearly does, slivers apart.
-        pattern_area_px: The area of alligator cracking, if it has four cells or more.
+        cells, pattern_area_px: For alligator cracking, the number of its cells, and their area.
         runs_off: Whether it touches the picture's border, so that it may be longer than measured.
         severity: Its class under the chosen standard, or the classes that its range spans, as in
             "moderate or wide". Without millimetres it is "undetermined".
@@ -85,7 +86,7 @@ class Crack:
     alignment: float
     branches: int
     loops: int
-    cells: int
+    cells: int | None
     pattern_area_px: int | None
     pattern_area_mm2: float | None = None
     runs_off: bool
@@ -106,20 +107,13 @@ class Crack:
         """The `centrelines`, true to a quarter of a pixel, and the width at `stations` along them."""
         stations = self.stations
         factor = np.nan if self.station_mm_per_px is None else self.station_mm_per_px
-        columns = {
-            "x": (stations.points[:, 0], 1),
-            "y": (stations.points[:, 1], 1),
-            "width_px": (stations.width_px, 2),
-            "width_under_px": (stations.width_under_px, 2),
-            "width_low_px": (stations.read_px[:, 0], 2),
-            "width_high_px": (stations.read_px[:, 2], 2),
-            "length_px": (stations.stretch_px, 2),
-            "width_mm": (stations.width_px * factor, 4),
-            "width_under_mm": (stations.width_under_px * factor, 4),
-            "width_low_mm": (stations.read_px[:, 0] * factor, 4),
-            "width_high_mm": (stations.read_px[:, 2] * factor, 4),
-        }
-        rounded = {name: values.astype(float).round(digits) for name, (values, digits) in columns.items()}
+        widths = np.array([stations.width_px, stations.width_under_px, *stations.read_px.T[::2]], float)
+        places = stations.points.T.astype(float).round(1)
+        numbers = np.concatenate(
+            [places, [stations.stretch_px.round(2)], widths.round(2), (widths * factor).round(4)]
+        )
+        columns = numbers.astype(object)
+        columns[np.isnan(numbers)] = None
         return {
             "number": self.number,
             "centrelines": [line.astype(float).round(1).tolist() for line in self.simplified(0.25)],
@@ -127,8 +121,8 @@ class Crack:
                 "branch": stations.branch.tolist(),
                 "from_photo": (stations.source == Source.PHOTO).tolist(),
                 "in_gap": (stations.source == Source.GAP).tolist(),
-            }
-            | {name: [None if v != v else v for v in values.tolist()] for name, values in rounded.items()},
+                **dict(zip(_STATION_COLUMNS, columns.tolist(), strict=True)),
+            },
         }
 
     def simplified(self, tolerance_px: float) -> list[Floats]:

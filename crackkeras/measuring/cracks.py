@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ def measure_cracks(
     cracks = []
     for number, (crack, stations) in enumerate(zip(traced, _read_widths(traced, photo), strict=True), 1):
         cells, pattern_px = find_pattern(crack.lines, crack.mask_width_px)
-        measures = {
+        measures: dict[str, Any] = {
             "number": number,
             "length_px": round(crack.length_px, 2),
             "gap_px": round(crack.gap_px, 2),
@@ -83,12 +83,12 @@ def measure_cracks(
             "branches": len(crack.branches),
             "loops": _loops(crack.branches),
             "cells": cells,
-            "pattern_area_px": pattern_px and round(pattern_px),
+            "pattern_area_px": pattern_px,
             "runs_off": crack.runs_off,
             "centrelines": [line.astype(np.float32) for line in crack.lines],
             "stations": stations,
         }
-        cracks.append(Crack(**measures) if scale is None else _in_mm(Crack(**measures), scale))
+        cracks.append(Crack(**measures, **({} if scale is None else _in_mm(crack, measures, scale))))
     return cracks
 
 
@@ -107,7 +107,17 @@ def _trace(skeleton: Skeleton, mask: Windowed, photo: Windowed | None) -> list[_
         centrelines = list(islice(drawn, len(group)))
         lines, gap = [line.points for line in centrelines], sum(line.gap_px for line in centrelines)
         area = round(areas[label])
-        traced.append(_Traced(group, centrelines, lines, _length(lines), gap, area, bool(runs_off[label])))
+        traced.append(
+            _Traced(
+                group,
+                centrelines,
+                lines,
+                _length(np.concatenate(lines), lines),
+                gap,
+                area,
+                bool(runs_off[label]),
+            )
+        )
     return [crack for crack in traced if not crack.is_speck]
 
 
@@ -140,28 +150,30 @@ def _check(mask: Windowed, photo: Windowed | None) -> None:
         raise InputError(f"the photo holds {dtype}: give uint8 levels from 0 to 255")
 
 
-def _in_mm(crack: Crack, scale: Scale) -> Crack:
-    points = np.concatenate(crack.centrelines)
+def _in_mm(crack: _Traced, in_px: dict[str, Any], scale: Scale) -> dict[str, Any]:
+    points, stations, pattern_px = np.concatenate(crack.lines), in_px["stations"], in_px["pattern_area_px"]
     if not scale.covers(points):
-        return crack
-    length = _length([scale.to_mm(line) for line in crack.centrelines])
-    pixel_mm2 = float(scale.area_mm2(points).mean())
+        return {}
+    length = _length(scale.to_mm(points), crack.lines)
+    pixel_mm2 = float(scale.area_mm2(stations.points).mean())
     gap = crack.gap_px * length / crack.length_px
-    factor = scale.across_mm(crack.stations.points, crack.stations.normals)
-    return replace(
-        crack,
-        length_mm=round(length, 3),
-        gap_mm=round(gap, 3),
-        area_mm2=round(crack.area_px * pixel_mm2, 4),
-        pattern_area_mm2=crack.pattern_area_px and round(crack.pattern_area_px * pixel_mm2, 1),
-        mask_width_mm=round(crack.area_px * pixel_mm2 / (length - gap), 4),
-        station_mm_per_px=factor,
-        **summarise_widths(crack.stations, crack.width_status, crack.max_width_px is not None, factor),
-    )
+    factor = scale.across_mm(stations.points, stations.normals)
+    return {
+        "length_mm": round(length, 3),
+        "gap_mm": round(gap, 3),
+        "area_mm2": round(crack.area_px * pixel_mm2, 4),
+        "pattern_area_mm2": pattern_px and round(pattern_px * pixel_mm2, 1),
+        "mask_width_mm": round(crack.area_px * pixel_mm2 / (length - gap), 4),
+        "station_mm_per_px": factor,
+        **summarise_widths(stations, in_px["width_status"], in_px["max_width_px"] is not None, factor),
+    }
 
 
-def _length(lines: list[Floats]) -> float:
-    return float(sum(np.hypot(*(line[1:] - line[:-1]).T).sum() for line in lines))
+def _length(points: Floats, lines: list[Floats]) -> float:
+    """The length along `points`, which are those of the lines one after another, wherever they now lie."""
+    steps = np.hypot(*(points[1:] - points[:-1]).T)
+    steps[[stop - 1 for stop in accumulate(map(len, lines[:-1]))]] = 0
+    return float(steps.sum())
 
 
 def _direction(lines: list[Floats]) -> dict[str, Any]:
@@ -169,13 +181,13 @@ def _direction(lines: list[Floats]) -> dict[str, Any]:
 
     Points are complex, with y up. Squaring one doubles its angle, so that opposite directions agree.
     """
-    paths = [line[:, 0] - 1j * line[:, 1] for line in lines]
+    paths = [line.view(complex).ravel().conj() for line in lines]
     steps = np.abs(np.concatenate([path[1:] - path[:-1] for path in paths]))
     middles = np.concatenate([(path[1:] + path[:-1]) / 2 for path in paths])
     offsets = middles - steps @ middles / steps.sum()
     axis = steps @ offsets**2 / (steps @ np.abs(offsets) ** 2)
     # Chords of 32 px give the way that a branch runs, and pass over its wiggles.
-    chords = np.concatenate([np.diff(np.append(path[:-1:32], path[-1])) for path in paths])
+    chords = np.array([b - a for path in paths for a, b in pairwise([*path[:-1:32].tolist(), path[-1]])])
     sizes = np.abs(chords) + 1e-9
     angle = round(float(np.angle(axis, deg=True)) / 2 % 180, 1) % 180
     return {

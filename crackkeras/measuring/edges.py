@@ -38,8 +38,10 @@ def find_edges(light: Floats, radius: Floats) -> tuple[Floats, Floats]:
     contrast = np.maximum(surface - floor, 1e-4).astype(np.float32)
 
     likeness = ((surface[:, None, None] - sides) / contrast[:, None, None]).clip(0, 1)
-    gain = (likeness - (0.5 + _BEYOND_MASK * ~under).astype(np.float32)[:, None]).cumsum(axis=3)
-    before, after = (gain.argmax(axis=3) + 1) * (gain.max(axis=3) > 0)
+    gain = likeness - (0.5 + _BEYOND_MASK * ~under).astype(np.float32)[:, None]
+    before, after = (gain @ np.tri(half + 1, half, -1, np.float32).T).argmax(
+        axis=3
+    )  # Running sums, from none.
     # The middle half of the lines: a chip or a stone at the others does not count.
     middle = np.sort(before + after, axis=1)[:, lines // 4 : -lines // 4]
     is_clear = (contrast > _LEAST_CONTRAST * surface) & (contrast > _LEAST_CONTRAST_TO_GRAIN * grain)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackkeras.measuring.pictures import Complexes, Floats, Ints, Windowed, sample_light
+from crackkeras.measuring.pictures import Complexes, Floats, Ints, Windowed, sample_strip
 from crackkeras.measuring.skeleton import Skeleton
 
 GAP_PX = 6
@@ -19,6 +19,7 @@ _STEP_PX = 2
 _LEAST_TRACE = 0.2
 _LUCK = 1.5
 _LEAST_DEPTH = 0.02  # Of the light. Less than this is the noise of a plain surface.
+_BEHIND = np.arange(64)
 _SWERVE = np.ones((1, 5), np.uint8)
 
 # Whether the photo must bear it out, its cost, the free end, and the pixel that it would join.
@@ -54,18 +55,14 @@ def find_bridges(
         return np.empty((0, 2), np.int32)
     inwards = [way for path in paths for way in (path, path[::-1]) if degree[way[0]] == 1]
     ends = _ends(skeleton, sorted(inwards, key=lambda way: way[0]))
-    offers = list(_to_pieces(skeleton, ends, np.unique(np.concatenate(paths)), piece))
+    offers = list(_to_pieces(skeleton, ends, np.sort(np.concatenate(paths)), piece))
     if photo is not None:
         offers += _to_ends(ends, piece)
 
     bridges, used, joined = [], set[int](), dict[int, int]()
 
     def crack_of(pixel: int) -> int:
-        crack = int(piece[pixel])
-        while crack in joined:
-            joined[crack] = joined.get(joined[crack], joined[crack])
-            crack = joined[crack]
-        return crack
+        return find_root(joined, piece.item(pixel))
 
     for needs_trace, _, end, target in sorted(offers):
         if end in used or (needs_trace and target in used) or crack_of(end) == crack_of(target):
@@ -80,8 +77,16 @@ def find_bridges(
     return np.array(bridges, np.int32).reshape(-1, 2)
 
 
+def find_root(parents: dict[int, int], item: int) -> int:
+    """The item that stands for a set, given the parent of each other item. It shortens the way there."""
+    while item in parents:
+        parents[item] = parents.get(parents[item], parents[item])
+        item = parents[item]
+    return item
+
+
 def _ends(skeleton: Skeleton, inwards: list[Ints]) -> _Ends:
-    behind = np.array([way.take(range(64), mode="clip") for way in inwards], np.int32).reshape(-1, 64)
+    behind = np.array([way.take(_BEHIND, mode="clip") for way in inwards], np.int32).reshape(-1, 64)
     radius = skeleton.radius[behind[:, :16]].max(axis=1)
     places = skeleton.points[behind] @ (1, 1j)
     near = (2 * radius + 5).astype(int)
@@ -100,7 +105,7 @@ def _to_pieces(skeleton: Skeleton, ends: _Ends, pixels: Ints, piece: Ints) -> It
     towards, target = places[near] - ends.places[end], pixels[near]
     distance, turn = np.abs(towards), np.abs(np.angle(towards / ends.heading[end], deg=True))
     # An end may step sideways to another end. Beside the length of a neighbour, it must head into it.
-    is_ahead = turn < np.where(np.isin(target, ends.pixels, kind="table"), 60, 35)
+    is_ahead = turn < np.where(np.bincount(ends.pixels, minlength=len(piece))[target], 60, 35)
     is_close = is_ahead & (distance <= reach[end] + skeleton.radius[target])
     holds_course = np.abs(np.angle(towards / ends.course[end], deg=True)) < 25
     is_open = is_close | (is_ahead & holds_course & (distance <= _LONGEST_TO_SIDE_PX))
@@ -150,11 +155,14 @@ def _has_trace(photo: Windowed, ends: Ints, radius: float) -> bool:
     along, pixel = (ends[1] - ends[0]) / length, max(1, radius / 3)
     steps, half = max(2, round(length / (_STEP_PX * pixel))), round(0.15 * length / pixel) + 6
     lane, across = 2 * half + 1, along[::-1] * (pixel, -pixel)
-    origins = ends[0] + np.outer((np.arange(steps) + 0.5) * length / steps, along) - (3 * lane // 2) * across
-    light = np.log(sample_light(photo, origins, np.tile(across, (steps, 1)), 3 * lane) + 1e-3)
+    step = along * length / steps
+    light = np.log(
+        sample_strip(photo, ends[0] + step / 2 - 3 * lane // 2 * across, across, step, (steps, 3 * lane))
+        + 1e-3
+    )
     light = cv2.blur(light, (2 * (radius > 2) + 1, 3))
     # A line is darker than both its sides, which the edge of a shadow is not.
-    sides = np.pad(cv2.blur(light, (3, 1)), ((0, 0), (4, 4)), "edge")
+    sides = cv2.copyMakeBorder(cv2.blur(light, (3, 1)), 0, 0, 4, 4, cv2.BORDER_REPLICATE)
     depth = np.minimum(sides[:, :-8], sides[:, 8:]) - light
     lanes = depth.reshape(steps, 3, lane)
     lanes = (lanes / (lanes[:, ::2].std() + _LEAST_DEPTH)).clip(-1, 2)

@@ -1,5 +1,7 @@
 """Alligator cracking: cracks that part a surface into cells."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -7,23 +9,23 @@ from numpy.typing import NDArray
 from crackkeras.measuring.pictures import Floats
 
 LEAST_CELLS = 4
-_LEAST_BRANCHES = 6
-_CANVAS_PX = 1024
+_LEAST_BRANCHES = 9  # Fewer cannot part that many.
+_CANVAS_PER_BRANCH = 1000
 _OPEN_SHARE = 0.7
 
 
-def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, float | None]:
-    """Count the cells between a crack's centrelines. If they make a pattern, also give its area in pixels.
+def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tuple[None, None]:
+    """The number of cells between a crack's centrelines and their area in pixels, if they make a pattern.
 
     A cell need not be quite closed, since masks miss the finest cracks. The islands in a braided crack,
     which are hardly wider than it is, are no cells.
     """
     if len(lines) < _LEAST_BRANCHES:
-        return 0, None
+        return None, None
     points = np.concatenate(lines)
     low, size = points.min(axis=0), np.ptp(points, axis=0)
-    shrink = max(2, min(width_px, 8), size.max() / _CANVAS_PX)
-    margin = int(size.min() / shrink / 2) + 2
+    shrink = max(2, min(width_px, 8), math.sqrt(size.prod() / (_CANVAS_PER_BRANCH * len(lines))))
+    margin = int(size.min() / shrink / 4) + 2
     surface = np.ones((size[::-1] / shrink).astype(int) + 2 * margin + 1, np.uint8)
     cv2.polylines(
         surface, [np.rint((line - low) / shrink).astype(np.int32) + margin for line in lines], False, 0
@@ -32,7 +34,7 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, float | Non
 
     cells, radii, smallest = np.zeros(surface.shape, bool), [], max(5, 1.5 * width_px) / shrink
     reach = 0.5
-    while reach < _OPEN_SHARE * (margin - 1):
+    while reach < margin - 1:
         # Thickening the lines shuts each doorway narrower than twice the reach.
         count, numbered = cv2.connectedComponents((clearance > reach).view(np.uint8), connectivity=4)
         rooms, radius = np.asarray(numbered, np.int32), np.zeros(count, np.float32)
@@ -43,13 +45,13 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, float | Non
         radii += radius[is_cell].tolist()
         reach = max(2, 1.6 * reach)
     if len(radii) < LEAST_CELLS:
-        return len(radii), None
+        return None, None
 
     # The outline wraps the cells, and whatever lies as closely between cracks as they do.
     wrap = min(2 * float(np.median(radii)), margin - 1)
     area = (_clearance((clearance <= wrap) | cells) > wrap - 0.5) | cells
     cores = _clearance(area) > smallest  # Lone cracks that lead away have none.
-    return len(radii), float(np.count_nonzero(_clearance(~cores) <= smallest - 0.5) * shrink**2)
+    return len(radii), round(np.count_nonzero(_clearance(~cores) <= smallest - 0.5) * shrink**2)
 
 
 def _clearance(inside: NDArray[np.uint8] | NDArray[np.bool_]) -> Floats:

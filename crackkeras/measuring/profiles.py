@@ -17,6 +17,7 @@ _OFFSETS = np.arange(_SAMPLES, dtype=np.float32) - (_SAMPLES - 1) / 2
 _FLANK = _SAMPLES // 8
 _RAMP = (0.5 + _OFFSETS / (_SAMPLES - _FLANK)).clip(0, 1)
 _WIDTHS = np.arange(0.5, 46, 0.5)  # In samples. A wider band would reach the flanks.
+_BORROWING = np.exp(-0.5 * (np.arange(LINES) - np.arange(LINES)[:, None]) ** 2).astype(np.float32)
 _BATCH = 1024
 _SIGMAS = np.linspace(-5, 5, 1001)
 _SHARES = np.array([0.5 * math.erfc(-sigmas / math.sqrt(2)) for sigmas in _SIGMAS])
@@ -61,7 +62,7 @@ def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Float
     # Steps come in half octaves, so that stations share the bands that they are compared with.
     steps = 2 ** (np.ceil(2 * np.log2((1.5 * radius + 10) / (_SAMPLES / 2))).clip(min=-2) / 2)
     for nearby in by_window(points[:, 0]):
-        for batch in np.array_split(nearby, len(nearby) // _BATCH + 1):
+        for batch in (nearby[start : start + _BATCH] for start in range(0, len(nearby), _BATCH)):
             across = (normals[batch] * steps[batch, None, None]).reshape(-1, 2)
             light = sample_light(photo, points[batch].reshape(-1, 2) + _OFFSETS[0] * across, across, _SAMPLES)
             light = light.reshape(-1, LINES, _SAMPLES) + 1e-5
@@ -74,20 +75,27 @@ def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Float
             profile -= profile.mean(axis=1, keepdims=True)
             fits.energy[batch] = (profile**2).sum(axis=1)
             fits.shift_px[batch] = shift * steps[batch]
-            for step in np.unique(steps[batch]):
+            for step in set(steps[batch].tolist()):
                 alike = steps[batch] == step
-                by_blur[:, batch[alike]] = _fit(profile[alike], float(step))
+                by_blur[:, batch[alike]] = _fit(profile[alike], step)
     return fits
 
 
 def half_dark_width(width_px: Floats, blur_px: Floats) -> Floats:
     """The width of a blurred band where it is half as dark as its middle. The band is never wider."""
-    half, edge = width_px / (2 * blur_px), np.maximum(width_px / (2 * blur_px), 1.177)
+    return np.asarray(np.maximum(width_px, blur_px * np.interp(width_px / blur_px, *_half_dark_widths())))
+
+
+@cache
+def _half_dark_widths() -> tuple[Floats, Floats]:
+    """Some widths, and their `half_dark_width`, in sigmas of the blur. From 8 on, the two are the same."""
+    half = np.linspace(0.02, 4, 80)
+    edge = np.maximum(half, 1.177)
     for _ in range(3):  # Newton's method
         excess = _share_below(edge + half) - _share_below(edge - half) - (_share_below(half) - 0.5)
         slope = (np.exp(-((edge + half) ** 2) / 2) - np.exp(-((edge - half) ** 2) / 2)) / np.sqrt(2 * np.pi)
         edge = edge - excess / slope
-    return np.asarray(2 * blur_px * edge)
+    return 2 * half, 2 * edge
 
 
 def _share_below(sigmas: Floats) -> Floats:
@@ -108,8 +116,7 @@ def _centred(dark: Floats, reach: Floats) -> tuple[Floats, Floats]:
     # Looking further than the mask would find stains beside the crack.
     under_mask = dark * (np.abs(_OFFSETS) <= reach[:, None, None])
     # Each line borrows from its neighbours, or the surface's grain would line up into a false band.
-    borrowing = np.exp(-0.5 * (np.arange(LINES) - np.arange(LINES)[:, None]) ** 2).astype(np.float32)
-    smooth = borrowing @ under_mask
+    smooth = _BORROWING @ under_mask
     peak = smooth.max(axis=2, keepdims=True)
     weight = np.minimum(np.maximum(smooth - 0.35 * peak, 0), 0.3 * np.abs(peak))
     shift = weight @ _OFFSETS / (weight.sum(axis=2) + 1e-9)
@@ -122,8 +129,11 @@ def _centred(dark: Floats, reach: Floats) -> tuple[Floats, Floats]:
 def _fit(profile: Floats, step_px: float) -> tuple[Floats, Floats, Floats]:
     """Least squares against every band at once; a parabola finds the width between two of them."""
     bands, norms = _bands(step_px)
+    folded = profile[:, _SAMPLES // 2 :] + profile[:, _SAMPLES // 2 - 1 :: -1]  # Bands are symmetric.
     # Products this small stay on one thread. Larger ones wake BLAS's, which spin on the network's cores.
-    match = np.concatenate([(profile[i : i + 32] @ bands).swapaxes(0, 1) for i in range(0, len(profile), 32)])
+    match = np.empty((len(profile), *norms.shape), np.float32)
+    for i in range(0, len(profile), 64):
+        np.matmul(folded[i : i + 64], bands, out=match[i : i + 64].swapaxes(0, 1))
     best = match.argmax(axis=2)
     middle = best.clip(1, len(_WIDTHS) - 2)
     at = middle + np.arange(0, match.size, len(_WIDTHS)).reshape(middle.shape)
@@ -139,10 +149,12 @@ def _fit(profile: Floats, step_px: float) -> tuple[Floats, Floats, Floats]:
 
 @cache
 def _bands(step_px: float) -> tuple[Floats, Floats]:
-    """Every blurred band, less its mean, as unit columns; and their `(blurs, widths)` lengths before that."""
+    """Half of every blurred band, less its mean and at unit length; and the `(blurs, widths)` lengths."""
     # Reading between samples blurs too, which matters once they are far apart.
     blur, half = np.maximum(BLURS_PX[:, None, None] / step_px, 0.35), _WIDTHS[:, None] / 2
     bands = _share_below((_OFFSETS + half) / blur) - _share_below((_OFFSETS - half) / blur)
     bands -= bands.mean(axis=2, keepdims=True)
     norms = np.linalg.norm(bands, axis=2)
-    return np.ascontiguousarray((bands / norms[..., None]).swapaxes(1, 2), np.float32), norms
+    return np.ascontiguousarray(
+        (bands / norms[..., None])[..., _SAMPLES // 2 :].swapaxes(1, 2), np.float32
+    ), norms

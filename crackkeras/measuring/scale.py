@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Scale:
 
     def area_mm2(self, points: Floats) -> Floats:
         """The area of a pixel at each point."""
-        return np.asarray(np.abs(np.linalg.det(self.matrix) / self._depth(points) ** 3))
+        return np.asarray(np.abs(self._determinant / self._depth(points) ** 3))
 
     def across_mm(self, points: Floats, normals: Floats) -> Floats:
         """The width on the surface of a band one pixel wide. Seen aslant, its normal is not the picture's."""
@@ -65,6 +66,10 @@ class Scale:
             "mm_per_px": float(f"{math.sqrt(self.area_mm2(where)[0]):.6g}"),
             "marker": None if self.marker is None else self.marker.astype(float).round(2).tolist(),
         }
+
+    @cached_property
+    def _determinant(self) -> float:
+        return float(np.linalg.det(self.matrix))
 
     def _depth(self, points: Floats) -> Floats:
         return np.asarray(points @ self.matrix[2, :2] + self.matrix[2, 2])

@@ -33,17 +33,18 @@ class Skeleton:
 
     def links(self) -> Ints:
         """Return `(m, 2)` pairs of neighbouring pixels, without diagonals that only cut a corner."""
-        keys = _keys(self.points)
-
-        def neighbours(right: int, down: int) -> Ints:
-            return _find(keys, keys + _keys(np.array([[right, down]]))).astype(np.int32)
-
-        east, west, south = neighbours(1, 0), neighbours(-1, 0), neighbours(0, 1)
-        south_east = np.where((east < 0) & (south < 0), neighbours(1, 1), -1)
-        south_west = np.where((west < 0) & (south < 0), neighbours(-1, 1), -1)
-        others = (east, south, south_east, south_west)
-        own = np.arange(len(keys), dtype=np.int32)
-        return np.concatenate([np.column_stack([own, other])[other >= 0] for other in others])
+        keys, own = _keys(self.points), np.arange(len(self.points), dtype=np.int32)
+        padded, below = np.append(keys, [-2, -2]), keys + (1 << 32)
+        under = keys.searchsorted(below).astype(np.int32)
+        has_east, has_west = padded[own + 1] == keys + 1, padded[own - 1] == keys - 1
+        has_south = padded[under] == below
+        ways = (
+            (own + 1, has_east),
+            (under, has_south),
+            (under, (padded[under] == below + 1) & ~has_east),
+            (under - 1, (padded[under - 1] == below - 1) & ~has_west & ~has_south),
+        )
+        return np.concatenate([(own[there], other[there]) for other, there in ways], axis=1).T
 
 
 def find_skeleton(mask: Windowed, photo: Windowed | None) -> Skeleton | None:
@@ -55,8 +56,9 @@ def find_skeleton(mask: Windowed, photo: Windowed | None) -> Skeleton | None:
     points, radius, owners, areas, at_border = (np.concatenate(part) for part in zip(*windows, strict=True))
     if not len(points):
         return None
-    order = np.argsort(_keys(points))
-    owner = _find(_keys(points)[order], _keys(owners))
+    keys = _keys(points)
+    order = keys.argsort(kind="stable")
+    owner = _find(keys[order], _keys(owners))
     area, touches = (np.bincount(owner + 1, values, len(order) + 1)[1:] for values in (areas, at_border))
     return Skeleton(points[order], radius[order], area.astype(np.float32), touches > 0)
 
@@ -74,7 +76,9 @@ def _thin_window(
     x, y, columns, rows = cv2.boundingRect(crack)
     if not rows:
         return None
-    crack = np.pad(crack[y : y + rows, x : x + columns], 2)
+    crack = np.asarray(
+        cv2.copyMakeBorder(crack[y : y + rows, x : x + columns], 2, 2, 2, 2, cv2.BORDER_CONSTANT), np.uint8
+    )
     origin = np.array([x0 + x - 2, y0 + y - 2])
 
     solid = without_holes(crack, photo, origin)

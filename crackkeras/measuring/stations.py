@@ -1,7 +1,6 @@
 """The places along a crack where its width is read."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from crackkeras.measuring.profiles import LINES
 STATION_PX = 16
 
 
-class Source(IntEnum):
+class Source:
     """What a stretch's width was read from. A gap is where the mask is broken."""
 
     PHOTO = 0
@@ -30,7 +29,7 @@ class Stations:
         points: `(n, 2)` as x, y.
         normals: `(n, 2)`, unit vectors across the crack.
         stretch_px: The length of crack that each stands for.
-        source: A `Source`.
+        source: One of `Source`'s numbers.
         resolved: Where there is a width, and not only a range.
         read_px: `(n, 3)`: the least that the width can be, the best guess, and the most.
         held_px: The same, cut down to what holds over a length, which a pore or a chip does not.

@@ -32,7 +32,7 @@ def widths_from_photo(stations: Stations, crack: Ints, fits: Fits) -> Stations:
     `crack` numbers each station's crack, in order from 0. A crack has one blur.
     """
     weight, mask_px = stations.stretch_px * (stations.source != Source.GAP), stations.read_px[:, 1]
-    starts = np.flatnonzero(np.diff(crack, prepend=-1))
+    starts = crack.searchsorted(np.arange(crack[-1] + 1))
     best = np.add.reduceat(weight[:, None] * np.minimum(fits.misfit, _MOST_MISFIT), starts).argmin(axis=1)
     at, blur = (np.arange(len(crack)), best[crack]), BLURS_PX[best[crack]]
     band, misfit = fits.width_px[at].astype(float), fits.misfit[at]
@@ -44,7 +44,9 @@ def widths_from_photo(stations: Stations, crack: Ints, fits: Fits) -> Stations:
     ragged = np.where(has_band, np.interp(misfit, _CLEAN_MISFITS, (0, 1)) * has_edges, 1)
 
     def blend(of_band: Floats, of_edges: Floats) -> Floats:
-        return np.asarray(np.nan_to_num(of_band) * (1 - ragged) + np.nan_to_num(of_edges) * ragged)
+        return np.asarray(
+            np.fmax(of_band, 0) * (1 - ragged) + np.fmax(of_edges, 0) * ragged
+        )  # NaN has no weight.
 
     width = blend(band, fits.between_edges_px)
     darkness = blend(fits.darkness[at], fits.floor_darkness).clip(0, 1)
@@ -81,6 +83,6 @@ def widths_from_photo(stations: Stations, crack: Ints, fits: Fits) -> Stations:
 
 def _range_from_mask(mask_px: Floats, high_px: Floats, weight: Floats, crack: Ints) -> Floats:
     """A mask is seldom narrower than its crack, and often far wider. What was read says by how much here."""
-    slack = np.nan_to_num(by_crack_median(mask_px - high_px, weight, crack)).clip(0, mask_px / 2)
+    slack = np.minimum(np.fmax(by_crack_median(mask_px - high_px, weight, crack), 0), mask_px / 2)
     high = mask_px - slack
     return np.column_stack([np.clip(0.5 * mask_px - 2, 0, 0.7 * high), 0.7 * high, 1.1 * high + 1])
