@@ -7,7 +7,7 @@ from crackkeras.measuring.overlay import draw_overlay, place_numbers
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.scale import Scale
 
-DOUBT_COLOUR = "#ffc400"
+DOUBT_COLOUR = "#4dd2ff"
 
 
 def overlay_svg(

@@ -28,8 +28,7 @@ def cluster(address: str) -> Iterator[Crew]:
     def capacity(_period: int) -> int:
         return 4 * max(1, int(sum(client.nthreads().values())))
 
-    # Dask logs a traceback for every message that a lost scheduler fails to take.
-    with _quiet("distributed"), _quiet("tornado"), client:
+    with _quiet(), client:
         if not client.nthreads():
             print(f"Waiting for a worker to join {address}", file=sys.stderr)
         try:
@@ -45,14 +44,17 @@ def cluster(address: str) -> Iterator[Crew]:
 
 
 @contextmanager
-def _quiet(name: str) -> Iterator[None]:
-    log = logging.getLogger(name)
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
+def _quiet() -> Iterator[None]:
+    """Dask and its event loop log a traceback for every message that a lost scheduler fails to take."""
+    names = (name for name in list(logging.root.manager.loggerDict) if name.startswith(("distributed", "tornado")))
+    levels = {log: log.level for log in map(logging.getLogger, names)}
+    for log in levels:
+        log.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 def worker_threads() -> int:
