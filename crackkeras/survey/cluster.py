@@ -46,7 +46,9 @@ def cluster(address: str) -> Iterator[Crew]:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask and its event loop log a traceback for every message that a lost scheduler fails to take."""
-    names = (name for name in list(logging.root.manager.loggerDict) if name.startswith(("distributed", "tornado")))
+    names = (
+        name for name in list(logging.root.manager.loggerDict) if name.startswith(("distributed", "tornado"))
+    )
     levels = {log: log.level for log in map(logging.getLogger, names)}
     for log in levels:
         log.setLevel(logging.CRITICAL + 1)
