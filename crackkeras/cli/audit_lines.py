@@ -40,6 +40,7 @@ def audit_lines(audit: "Audit") -> list[str]:
         for by in ("name", "look")
     }
     lines += section("Empty masks", audit.empty_masks, 3) + section("Passed over", audit.notes)
+    lines += section("Labels that lie on no dark line, to be looked at", audit.on_nothing)
     lines += section("Problems", audit.problems)
     lines += section("Leaks by name: source photos in more than one split", leaks["name"])
     lines += section("Leaks by look: the same surface in two splits", leaks["look"])

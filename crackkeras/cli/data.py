@@ -29,17 +29,23 @@ class Format(StrEnum):
 
 @data.command()
 def get(
-    name: Annotated[str, Argument(help=f"One of {', '.join(CATALOGUE)}.")],
+    name: Annotated[str, Argument(help=f"One of {', '.join(CATALOGUE)} and rendered.")],
     data_dir: Annotated[
         Path | None, Option(help="Where sets are kept; by default $CRACKKERAS_DATA or ~/.cache/crackkeras.")
     ] = None,
 ) -> None:
     """Download and verify a public set, and print its folder."""
+    from crackkeras.data.cache import cache_folder
     from crackkeras.data.sets import download
+    from crackkeras.data.sets.loading import RENDERED, load_dataset
 
-    if name not in CATALOGUE:
-        raise InputError(f"there is no set named {name!r}; choose from {', '.join(CATALOGUE)}")
-    print(download.get(CATALOGUE[name], data_dir))
+    if name == RENDERED:
+        load_dataset(name, data_dir=data_dir)
+        print((data_dir or cache_folder()) / name)
+    elif name in CATALOGUE:
+        print(download.get(CATALOGUE[name], data_dir))
+    else:
+        raise InputError(f"there is no set named {name!r}; choose from {', '.join([*CATALOGUE, RENDERED])}")
 
 
 @data.command()
@@ -54,11 +60,10 @@ def check(
 ) -> None:
     """Say how a folder is read, and find bad files and leaks between splits (exit status 1)."""
     from crackkeras.data.audit.checks import audit_folder
-    from crackkeras.data.audit.sheet import write_sheet
+    from crackkeras.data.audit.sheet import check_place, write_sheet
     from crackkeras.data.sets.loading import load_dataset
 
-    if sheet.suffix.lower() != ".png":
-        raise InputError(f"--sheet is {sheet}; give a name that ends in .png")
+    check_place(sheet, folder)
     others = [load_dataset(other) for other in against or []]
     audit = audit_folder(folder, crack_label=crack_label, against=others)
     print(json.dumps(audit.to_json(), indent=2) if as_json else "\n".join(audit_lines(audit)))

@@ -16,7 +16,20 @@ def _check_out(out: Path | None) -> Path | None:
     """Refuse before the work, rather than after it."""
     if out is not None and any(path.is_file() for path in (out, *out.parents)):
         raise InputError(f"{out} cannot be a folder, as a file is in the way; choose another --out")
+    if out is not None and not _holds_scores(out):
+        for path in (out / "scores.json", out / "scores.csv", out / "curves.png", *out.glob("worst*.png")):
+            if path.exists():
+                raise InputError(
+                    f"{path} is not from an earlier scoring, and would be lost; choose another --out"
+                )
     return out
+
+
+def _holds_scores(out: Path) -> bool:
+    try:
+        return {"format", "protocol", "threshold"} <= set(json.loads((out / "scores.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 Out = Annotated[
@@ -74,6 +87,10 @@ def evaluate(
         given.append(Detector(against) if is_model else Path(against))
     names = short_names([str(path) for path in (predictions, model, against) if path is not None])
     labelled, is_set = str(truth or dataset), dataset is not None or data_dir is not None
+    if out is not None and out.resolve().is_relative_to(Path(labelled).resolve()):
+        raise InputError(
+            f"{out} is inside {labelled}, where its pictures would pass for labels; choose another"
+        )
     evaluation = evaluate_many(
         dict(zip(names, given, strict=True)),
         load_dataset(labelled, data_dir=data_dir, crack_label=crack_label) if is_set else labelled,

@@ -4,9 +4,9 @@ import re
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,7 @@ class Mask:
         cracks: The classes of the file that were taken for crack.
         blended: Whether their colours are estimates, as in a JPEG.
         ground: The colour that was taken for sound, unless a `crack_label` left no need to know.
+        fit: How well it lies on dark lines in its photo, if that was looked at: see `labels.fitting`.
     """
 
     labels: NDArray[np.uint8]
@@ -55,6 +56,7 @@ class Mask:
     cracks: tuple[Shade, ...] = ()
     blended: bool = False
     ground: Colour | None = None
+    fit: float | None = None
 
 
 def read_mask(path: str | Path, *, crack_label: str | int | None = None) -> Mask:
@@ -97,12 +99,18 @@ class MaskReader:
         """Learn from a sample of the files. Unless they may be `mixed`, they must all hold one class."""
         if crack_label is not None and not is_crack_name(str(crack_label)):
             return cls(str(crack_label))
+        sample = files[:: 1 + len(files) // SAMPLE]
+        return cls.learn(((path, partial(cls().read, path)) for path in sample), mixed=mixed)
+
+    @classmethod
+    def learn(cls, masks: Iterable[tuple[Path, Callable[[], Mask]]], *, mixed: bool = False) -> "MaskReader":
+        """Learn from masks, each given as its file and a function that reads it as if it stood alone."""
         votes: Counter[tuple[Colour | None, Colour]] = Counter()
         classes: dict[Colour, tuple[Shade, Path]] = {}
         has_void = False
-        for path in files[:: 1 + len(files) // SAMPLE]:
+        for path, read in masks:
             try:
-                mask = cls().read(path)
+                mask = read()
             except InputError as error:
                 if isinstance(error, SeveralClassesError) and not mixed:
                     raise

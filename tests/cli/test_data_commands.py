@@ -103,6 +103,27 @@ def test_predictions_go_to_labelme_and_come_back_corrected(
     }
 
 
+def test_no_command_replaces_what_it_did_not_write(run, write_files, textured):
+    folder = write_files({f"{n}.jpg": textured(n) for n in range(4)} | {f"{n}.png": BAND for n in range(4)})
+    mine = write_files({"curves.png": BAND}, "mine")
+    before = {path: path.read_bytes() for path in (*folder.iterdir(), *mine.iterdir())}
+    for sheet in (folder / "0.png", mine / "curves.png"):
+        assert run("data", "check", folder, "--sheet", sheet)[0] == 2
+    for out in (folder / "scores", mine):
+        assert run("evaluate", folder, folder, "--out", out)[0] == 2
+    assert [run("data", "check", folder, "--sheet", "sheet.png")[0] for _ in range(2)] == [0, 0]
+    run("data", "split", folder)
+    before[folder / "splits.1.json"] = (folder / "splits.json").read_bytes()
+    run("data", "split", folder, "--afresh", "--seed", 3)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_get_draws_the_rendered_set(run, monkeypatch):
+    monkeypatch.setattr("crackkeras.data.sets.loading._RENDERED_SPLITS", {"train": range(1)})
+    status, out, _ = run("data", "get", "rendered", "--data-dir", "sets")
+    assert status == 0 and len(read_folder(Path(out.strip())).train) == 1
+
+
 def test_convert_writes_images_and_masks(run, write_files, textured):
     folder = write_files({"a.jpg": textured(0), "a.png": BAND * np.uint8(1)})
     assert run("data", "convert", folder, folder / "out")[0] == 2

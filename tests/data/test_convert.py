@@ -40,7 +40,7 @@ def test_any_labels_survive_a_round_trip(tmp_path_factory, labels, to):
 
 
 def test_a_loop_keeps_its_hole_for_pycocotools(tmp_path):
-    index = COCO(convert(tmp_path, LOOP, "coco") / "annotations.json")
+    index = COCO(convert(tmp_path, LOOP, "coco") / "annotations/instances_default.json")
     (annotation,) = index.anns.values()
     assert (index.annToMask(annotation) == LOOP).all() and annotation["area"] == LOOP.sum()
 
@@ -85,3 +85,29 @@ def test_nothing_is_overwritten_or_left_half_written(write_files, textured, tmp_
     with pytest.raises(InputError, match=r"2\.png is empty"):
         write_dataset(dataset, tmp_path / "out")
     assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_large_rectangle_does_not_come_back_as_a_box(tmp_path):
+    labels = np.pad(np.ones((30, 50), np.uint8), ((9, 9), (7, 7)))
+    assert (read_folder(convert(tmp_path, labels, "labelme")).train[0].read_label() == labels).all()
+
+
+@pytest.mark.parametrize("name", ["deep.png", "print.jpg", "renamed.jpg"])
+def test_photos_that_labelme_cannot_open_become_plain_png(write_files, textured, tmp_path, name):
+    Image.fromarray(textured(0)).save(tiff := tmp_path / "photo.tif")
+    photos = {"deep.png": textured(0)[..., 0] * np.uint16(16), "renamed.jpg": tiff.read_bytes()}
+    photos["print.jpg"] = Image.fromarray(textured(0)).convert("CMYK")
+    folder = write_files({f"images/{name}": photos[name], f"masks/{name}.png": LOOP > 0})
+    write_dataset(read_folder(folder), tmp_path / "out", "labelme")
+    with Image.open((tmp_path / "out" / name).with_suffix(".png")) as image:
+        assert image.mode == "RGB" and (np.asarray(image) == read_photo(folder / "images" / name)).all()
+
+
+def test_coco_is_laid_out_as_cvat_wants_it(write_files, textured, tmp_path):
+    files = {f"{split}/a.jpg": textured(0) for split in ("train", "val")}
+    folder = write_files(files | {name.replace("jpg", "png"): LOOP > 0 for name in files})
+    write_dataset(read_folder(folder), out := tmp_path / "out", "coco")
+    assert {path.relative_to(out).as_posix() for path in out.rglob("*.*")} == {
+        *("images/train/a.jpg", "annotations/instances_train.json"),
+        *("images/val/a.jpg", "annotations/instances_val.json"),
+    }

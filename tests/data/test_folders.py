@@ -199,6 +199,26 @@ def test_a_list_of_classes_names_the_crack(with_masks, name, text, colours):
     assert (read_folder(folder, crack_label="spall").train[0].read_label() == band(0)).all()
 
 
+def test_each_photo_follows_its_own_list_of_classes(write_files, textured):
+    files = {}
+    for folder, names in (("a", "crack"), ("b", "spall"), ("c", "spall\ncrack")):
+        files[f"{folder}_json/img.png"] = textured(0)
+        files[f"{folder}_json/label.png"] = np.uint8(band(0) + 2 * band(10) * (folder == "c"))
+        files[f"{folder}_json/label_names.txt"] = f"_background_\n{names}"
+    labels = [example.read_label() for example in read_folder(write_files(files)).train]
+    assert np.array_equal(labels, [band(0), band(48), band(10)])
+
+
+def test_cvat_writes_no_mask_for_a_sound_photo(lay_out, write_files, textured):
+    more = {"labelmap.txt": "background:0,0,0::\ncrack:255,255,255::", "JPEGImages/sound.jpg": textured(9)}
+    more["ImageSets/Segmentation/default.txt"] = "\n".join([*STEMS, "sound"])
+    folder = lay_out("JPEGImages/{}.jpg", "SegmentationClass/{}.png", more)
+    sums = {example.name: example.read_label().sum() for example in read_folder(folder).train}
+    assert sums == dict.fromkeys(STEMS, 180) | {"sound": 0}
+    with pytest.raises(InputError, match=r"sound\.jpg has no mask"):
+        read_folder(write_files({"SegmentationObject/sound.png": band(0)}))
+
+
 @pytest.mark.parametrize(
     ("name", "source"),
     [

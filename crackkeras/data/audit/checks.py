@@ -32,6 +32,7 @@ class Checked:
     crack_px: int
     width_px: float | None
     look: Look
+    fit: float | None
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,13 @@ class Audit:
     problems: list[Problem]
     notes: list[Problem]
     empty_masks: list[str]
+    on_nothing: list[str]
     leaks: list[Leak]
     checked: list[Checked]
 
     def to_json(self) -> dict[str, Any]:
-        plain = {name: list(map(str, getattr(self, name))) for name in ("problems", "notes", "empty_masks")}
+        lists = ("problems", "notes", "empty_masks", "on_nothing")
+        plain = {name: list(map(str, getattr(self, name))) for name in lists}
         splits = {name: asdict(facts) for name, facts in self.splits.items()}
         leaks = list(map(asdict, self.leaks))
         return {"labels": self.format, "splits": splits, "rules": self.rules, **plain, "leaks": leaks}
@@ -106,6 +109,7 @@ def audit_folder(folder: Path, *, crack_label: str | None = None, against: Seque
         problems,
         inventory.notes,
         [str(one.example.photo) for one in checked if not one.crack_px],
+        [str(one.example.photo) for one in checked if one.fit is not None and one.fit < 1],
         _leaks(read) if len(by_split) > 1 or against else [],
         read,
     )
@@ -126,7 +130,7 @@ def _check(example: Example, split: str, pair: Pair | None) -> Checked | Problem
         return Problem(example.photo, str(error))
     crack = mask.labels == 1
     labelled, cracked = int(np.count_nonzero(mask.labels != VOID)), int(np.count_nonzero(crack))
-    return Checked(example, split, mask.rule, labelled, cracked, mean_width_px(crack), look)
+    return Checked(example, split, mask.rule, labelled, cracked, mean_width_px(crack), look, mask.fit)
 
 
 def _facts(members: Sequence[Checked]) -> SplitFacts:

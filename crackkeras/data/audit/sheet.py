@@ -5,16 +5,32 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from crackkeras.data.audit.checks import Audit, Checked
 from crackkeras.data.dataset import SPLITS
+from crackkeras.data.labels.folders import CONTACT_SHEET
+from crackkeras.errors import InputError
 from crackkeras.media.files import replacing
 from crackkeras.media.masks import VOID
 from crackkeras.media.photos import read_photo
 
 COLUMNS, SAMPLES, LEAKS = 6, 18, 6
 CELL, GAP, CAPTION = 260, 8, 36
+_NOTE = "crackkeras contact sheet"
 _TINTS = {VOID: (86, 180, 233), 1: (255, 110, 0)}
+
+
+def check_place(path: Path, folder: Path) -> None:
+    """Refuse a place where the sheet would replace another picture, or pass for one of the set's."""
+    if path.suffix.lower() != ".png":
+        raise InputError(f"--sheet is {path}; give a name that ends in .png")
+    if path.name == CONTACT_SHEET:
+        return
+    if path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path} is among the photos and labels; give --sheet a place outside {folder}")
+    if path.is_file() and _NOTE.encode() not in path.read_bytes()[:200]:
+        raise InputError(f"{path} is there already, and is no contact sheet; give --sheet a new name")
 
 
 def write_sheet(path: Path, audit: Audit) -> None:
@@ -48,8 +64,10 @@ def write_sheet(path: Path, audit: Audit) -> None:
             left, top = GAP + place % COLUMNS * across, GAP + place // COLUMNS * down
             sheet.paste(_tinted(one), (left, top + CAPTION))
             pen.multiline_text((left, top), f"{name}\n{one.split}, {words}", "black", font)
+    notes = PngInfo()
+    notes.add_text("Title", _NOTE)
     with replacing(path) as partial:
-        sheet.save(partial, "PNG")
+        sheet.save(partial, "PNG", pnginfo=notes)
 
 
 def _tinted(one: Checked) -> Image.Image:

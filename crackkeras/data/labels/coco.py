@@ -22,6 +22,7 @@ from crackkeras.data.labels.shapes import (
     as_size,
     from_indexes,
     is_background,
+    polygon,
     reading,
     sketch,
     window,
@@ -85,6 +86,7 @@ def write(path: Path, photos: Sequence[tuple[str, tuple[int, ...], list[dict[str
         "images": images,
         "annotations": annotations,
     }
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document), encoding="utf-8")
 
 
@@ -99,7 +101,9 @@ def _read(file: Path) -> tuple[list[Drawing], set[str]]:
             c.get("supercategory") for c in document["categories"] if c.get("supercategory") != c["name"]
         }
         by_image = grouped(document["annotations"], lambda annotation: str(annotation["image_id"]))
-        drawings = []
+        # Label Studio shows a photo upright, but scales its points to the size of the pixels as stored.
+        stretched = "Label Studio" in str(document.get("info"))
+        drawings, split = [], split_named([file.stem])
         for image in document["images"]:
             shapes = [
                 shape
@@ -108,7 +112,7 @@ def _read(file: Path) -> tuple[list[Drawing], set[str]]:
             ]
             shapes.sort(key=lambda shape: not is_background(shape.label))
             size = as_size(image.get("height"), image.get("width"))
-            drawings.append(Drawing(file, Path(image["file_name"]), shapes, size, split_named([file.stem])))
+            drawings.append(Drawing(file, Path(image["file_name"]), shapes, size, split, stretched))
         if by_image:
             raise ValueError(f"an annotation is for image {next(iter(by_image))}, which is not listed")
         return drawings, set(names.values()) - headings
@@ -120,7 +124,7 @@ def _shapes(label: str, segmentation: Any) -> list[Shape]:
     if isinstance(segmentation, dict):
         return [Shape(label, partial(_unpacked, segmentation))]
     rings = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    return [Shape(label, partial(fill, as_points(ring))) for ring in rings if ring]
+    return [polygon(label, fill, as_points(ring)) for ring in rings if ring]
 
 
 def _unpacked(runs: dict[str, Any], size: tuple[int, int]) -> Patch:

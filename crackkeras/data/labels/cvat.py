@@ -17,8 +17,8 @@ from crackkeras.data.labels.shapes import (
     as_points,
     as_size,
     box_corners,
-    dot,
     from_indexes,
+    polygon,
     reading,
     sketch,
 )
@@ -60,11 +60,11 @@ def _shapes(element: ElementTree.Element) -> list[Shape]:
     label = given["label"]
     match kind:
         case "polygon":
-            return [Shape(label, partial(fill, _points(given["points"])))]
+            return [polygon(label, fill, _points(given["points"]))]
         case "polyline":
             return [Shape(label, partial(sketch, "line", _points(given["points"])))]
         case "points":
-            return [dot(label, point) for point in _points(given["points"])]
+            return [Shape(label, partial(sketch, "dots", _points(given["points"])))]
         case "mask":
             top, left, height, width = (
                 int(float(given[name])) for name in ("top", "left", "height", "width")

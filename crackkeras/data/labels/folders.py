@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crackkeras.data.dataset import SPLITS, Dataset, Example, Split
 from crackkeras.data.labels import coco, cvat, labelme, pictures, yolo
+from crackkeras.data.labels.fitting import CHANCE, Fit, stretched
 from crackkeras.data.labels.naming import (
     bare_stem,
     original_name,
@@ -19,17 +20,16 @@ from crackkeras.data.labels.naming import (
     split_named,
     stem_of,
     unique_names,
-    written_path,
 )
 from crackkeras.data.labels.pairing import Listing, Pair, Problem, grouped
-from crackkeras.data.labels.shapes import reading
-from crackkeras.data.labels.split_record import read_record, relative_name
+from crackkeras.data.labels.split_record import listed_splits, read_record, relative_name
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of, upright
 from crackkeras.media.files import find_files
 from crackkeras.media.mask_classes import is_crack_name
 from crackkeras.media.masks import Mask
 from crackkeras.media.photos import photo_size
+from crackkeras.scoring.counts import known
 
 CONTACT_SHEET = "contact-sheet.png"
 
@@ -72,6 +72,7 @@ def take_inventory(
     folder: Path, *, crack_label: str | None = None, unsplit: bool = False, strict: bool = False
 ) -> Inventory:
     """Read a folder as `read_folder` does. The faults of single files are listed, or raised if `strict`."""
+    crack_label = None if crack_label is None else str(crack_label)
     files = [file.relative_to(folder) for file in find_files(folder) if file.name != CONTACT_SHEET]
     listing = Listing(folder, files, crack_label)
     candidates = [find(listing) for find in FORMATS]
@@ -79,7 +80,7 @@ def take_inventory(
     if not found.evidence:
         lines = [line for c in candidates for line in c.problems] + [n for c in candidates for n in c.notes]
         raise InputError(_why_nothing(listing, list(map(str, lines))))
-    listed = _listed_splits(listing)
+    listed = listed_splits(listing)
     # Pascal VOC keeps every photo in one folder, and lists those that have masks.
     is_voc = bool(listed) and any("ImageSets" in file.parts for file in files)
     unlabelled = grouped(found.unlabelled, lambda photo: not is_voc or stem_of(photo) in listed)
@@ -104,7 +105,7 @@ def take_inventory(
         more = f" (`crackkeras data check` lists {len(problems) - 1} more)" if problems[1:] else ""
         raise InputError(f"{problems[0]}{more}")
     is_chosen = crack_label is not None and not is_crack_name(crack_label) and found.format == "masks"
-    if strict and is_chosen and not any(read_pair(pair).cracks for pair in pairs.values()):
+    if strict and is_chosen and not any(pair.read(photo_size(pair.photo)).cracks for pair in pairs.values()):
         raise InputError(
             f"no mask in {folder} holds {crack_label}; leave out --crack-label to see their classes"
         )
@@ -113,10 +114,29 @@ def take_inventory(
 
 
 def read_pair(pair: Pair) -> Mask:
-    """A pair's mask, lined up with its upright photo."""
-    mask = pair.read(photo_size(pair.photo))
+    """A pair's mask, lined up with its upright photo.
+
+    Tools differ on whether they follow a photo's EXIF orientation, so the photo's own cracks decide.
+
+    Raises:
+        InputError: The label lies on nothing, and would lie on a crack if it were turned or scaled.
+    """
+    size = photo_size(pair.photo)
+    mask = pair.read(size)
     turn = _turn_needed(pair, (len(mask.labels), mask.labels.shape[1]))
-    return replace(mask, labels=np.ascontiguousarray(upright(mask.labels, turn)))
+    turn, other = (1, orientation_of(pair.photo)) if turn == 1 or pair.stretched else (turn, 1)
+    fit = Fit(pair.photo, mask.labels == 1)
+    if other != turn and fit.turned(other) > max(fit.turned(turn), 1) + CHANCE:
+        turn = other
+    if way := fit.better_way(turn):
+        raise InputError(
+            f"{pair.label} lies on no crack in {pair.photo}, but would {way}; label the photo as it is now"
+        )
+    labels, rule = np.ascontiguousarray(upright(mask.labels, turn)), mask.rule
+    rule += ", turned by the photo's EXIF orientation" * (turn > 1)
+    if labels.shape != size:
+        labels, rule = stretched(labels, size), f"{rule}, stretched to the photo's upright size"
+    return replace(mask, labels=labels, rule=rule, fit=known(fit.turned(turn)))
 
 
 def read_label(pair: Pair) -> NDArray[np.uint8]:
@@ -143,22 +163,6 @@ def _why_nothing(listing: Listing, clues: Sequence[str]) -> str:
             f"{listing.root} holds no {'labels' if listing.pictures else 'photos'}; give a folder of {wanted}"
         )
     return clues[0] if ";" in clues[0] else f"{clues[0]}; give a folder of {wanted}"
-
-
-def _listed_splits(listing: Listing) -> dict[str, str | None]:
-    """The split of each stem in lists such as train.txt. Those of trainval.txt alone have none."""
-    lists = [f for f in listing.ending(".txt") if split_named([f.stem]) or f.stem in ("trainval", "default")]
-    splits: dict[str, set[str | None]] = {}
-    for file in [file for file in lists if "Segmentation" in file.parts] or lists:
-        with reading(listing.root / file, "a list of photos"):
-            lines = (listing.root / file).read_text("utf-8-sig").splitlines()
-        for line in filter(str.strip, lines):
-            # A line holds a stem, a photo's path, or that and its mask's.
-            for written in {line, line.split()[0]}:
-                splits.setdefault(stem_of(Path(f"{written_path(written).name}.png")), set()).add(
-                    split_named([file.stem])
-                )
-    return {stem: next((split for split in SPLITS if split in found), None) for stem, found in splits.items()}
 
 
 def _as_dataset(

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crackkeras.data.cache import cache_folder
+from crackkeras.data.labels.boxes import is_large_rectangle
 from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, written_path
 from crackkeras.data.labels.pairing import Labelling, Listing, Problem, pair_by_name
 from crackkeras.data.labels.shapes import (
@@ -27,6 +28,7 @@ from crackkeras.data.labels.shapes import (
     as_size,
     box_corners,
     dot,
+    polygon,
     reading,
     sketch,
     to_pairs,
@@ -94,6 +96,8 @@ def outlines(region: NDArray[np.bool_], left: int = 0) -> Iterator[list[list[flo
         _, _, hole, parent = tree[0, number]
         if parent < 0 and hole < 0:
             points = (contour[:, 0] + (float(left), 0.0)).tolist()
+            if is_large_rectangle(np.array(points)):  # One more point keeps it from passing for a box.
+                points.append((points[3] + np.sign(np.subtract(points[0], points[3]))).tolist())
             yield points + points[-1:] * (3 - len(points))
         elif parent < 0:
             x, y, width, height = cv2.boundingRect(contour)
@@ -110,14 +114,13 @@ def outlines(region: NDArray[np.bool_], left: int = 0) -> Iterator[list[list[flo
 
 
 def _shape(entry: dict[str, Any]) -> Shape:
-    label, kind, points = (
-        str(entry["label"] or ""),
-        entry.get("shape_type") or "polygon",
-        as_points(entry["points"]),
-    )
+    label, kind = str(entry["label"] or ""), entry.get("shape_type") or "polygon"
+    points = as_points(entry["points"])
     match kind:
-        case "polygon" | "oriented_rectangle" | "rotation":
-            return Shape(label, partial(sketch, "polygon", points))
+        case "polygon" | "quadrilateral":
+            return polygon(label, partial(sketch, "polygon"), points)
+        case "oriented_rectangle" | "rotation":
+            return Shape(label, partial(sketch, "polygon", points), is_box=True)
         case "line" | "linestrip":
             return Shape(label, partial(sketch, "line", points))
         case "rectangle":
@@ -126,9 +129,11 @@ def _shape(entry: dict[str, Any]) -> Shape:
             return dot(label, points[0], float(np.hypot(*(points[1] - points[0]))))
         case "point":
             return dot(label, points[0])
+        case "points":
+            return Shape(label, partial(sketch, "dots", points))
         case "mask":
             return Shape(label, partial(_pasted, base64.b64decode(entry["mask"]), points))
-    raise ValueError(f"the shape type {kind!r} is unknown")
+    return Shape(label, None)
 
 
 def _pasted(png: bytes, corners: Points, _: tuple[int, int]) -> Patch:

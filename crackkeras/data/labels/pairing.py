@@ -17,6 +17,7 @@ from crackkeras.data.labels.naming import (
     stem_of,
     written_path,
 )
+from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES
 from crackkeras.media.masks import Mask
 
@@ -33,6 +34,7 @@ class Pair:
         read: Gives the mask for a photo of a `(height, width)`. It can be pickled.
         size: The `(height, width)` that the label was made for, if that is known without reading it.
         split: The split that the label itself names.
+        stretched: Whether it is of the upright photo even if its size is that of the pixels as stored.
     """
 
     photo: Path
@@ -40,6 +42,7 @@ class Pair:
     read: Callable[[tuple[int, int]], Mask]
     size: tuple[int, int] | None = None
     split: str | None = None
+    stretched: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,25 @@ class Listing:
             for tail in _tails(picture):
                 index[tail].append(picture)
         return index
+
+    def nearest(self, files: Iterable[Path], lists: Sequence[Path]) -> dict[Path, Path]:
+        """Each file's own list of classes: the one in its folder or the closest above, else its split's."""
+        content = {listed: (self.root / listed).read_bytes() for listed in lists}
+        if len(set(content.values())) == 1:
+            return dict.fromkeys(files, lists[0])
+        by_folder, by_split = grouped(lists, lambda listed: listed.parent), grouped(lists, _split_of)
+
+        def own(file: Path) -> Path:
+            above = (by_folder[folder] for folder in file.parents if folder in by_folder)
+            first, *others = next(above, by_split.get(_split_of(file), lists))
+            if rivals := [other for other in others if content[other] != content[first]]:
+                raise InputError(
+                    f"{self.root / first} and {self.root / rivals[0]} name different classes, and either "
+                    f"could be for {self.root / file}; keep one, or put each beside its labels"
+                )
+            return first
+
+        return {file: own(file) for file in files}
 
     def photo_named(self, written: str, label: Path, split: str | None = None) -> Path | None:
         """The one picture that a label file means by a path, though the folder has since been moved."""

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,7 @@ import numpy as np
 from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
 from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem, grouped, pair_by_name
 from crackkeras.data.labels.shapes import class_values, is_background, reading
+from crackkeras.data.labels.split_record import listed_splits
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import decode, upright_size
 from crackkeras.media.files import PHOTO_SUFFIXES
@@ -36,8 +37,26 @@ def find(listing: Listing) -> Labelling:
     paired, root = pair_by_name(photos, masks), listing.root
     used = {mask for found in paired.values() for mask in found}
     notes = [Problem.of(root / mask, "has no photo") for mask in masks if mask not in used]
-    unlabelled = [root / photo for photo in photos if photo not in paired]
-    return Labelling("masks", len(paired), partial(_pairs, listing, paired), unlabelled, notes=notes)
+    sound = _sound_by_cvat(listing, [photo for photo in photos if photo not in paired])
+    unlabelled = [root / photo for photo in photos if photo not in paired and photo not in sound]
+
+    def pairs() -> list[Pair]:
+        return _pairs(listing, paired) + [
+            Pair(root / photo, root / photo, _no_crack) for photo in sorted(sound)
+        ]
+
+    return Labelling("masks", len(paired), pairs, unlabelled, notes=notes)
+
+
+def _sound_by_cvat(listing: Listing, bare: Sequence[Path]) -> set[Path]:
+    """CVAT's mask export lists a photo that has no shapes, and writes it neither kind of mask."""
+    is_cvat = any(file.name == "labelmap.txt" for file in listing.files)
+    if not (bare and is_cvat and any("ImageSets" in file.parts for file in listing.files)):
+        return set()
+    listed = listed_splits(listing).keys() - {
+        stem_of(file) for file in listing.pictures if is_by_product(file)
+    }
+    return {photo for photo in bare if stem_of(photo) in listed}
 
 
 def _photos_and_masks(listing: Listing) -> tuple[list[Path], list[Path]]:
@@ -93,16 +112,12 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
     by_class = {photo: grouped(masks, partial(_class_of, photo)) for photo, masks in paired.items()}
     names = {name for classes in by_class.values() for name in classes}
     has_rivals = any(map(is_crack_name, names)) and not any(map(is_background, names)) and len(names) > 1
-    if has_rivals or any(len(classes) > 1 for classes in by_class.values()):
-        values = class_values(names, listing.crack_label, root)
-        label = None
-    else:
-        values = dict.fromkeys(names, 1)
-        label = _label_from_class_list(listing)
+    by_folder = has_rivals or any(len(classes) > 1 for classes in by_class.values())
+    values = class_values(names, listing.crack_label, root) if by_folder else dict.fromkeys(names, 1)
     # Of one mask in several forms, the PNG is the surest.
     chosen = {
         photo: [
-            root / min(masks, key=lambda mask: (mask.suffix.lower() != ".png", mask.suffix.lower() in _JPEG))
+            min(masks, key=lambda mask: (mask.suffix.lower() != ".png", mask.suffix.lower() in _JPEG))
             for name, masks in classes.items()
             if values.get(name) == 1
         ]
@@ -112,10 +127,16 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
         raise InputError(
             f"{root / lacking[0]} has masks, but none for the crack; add one, even if it is all black"
         )
-    reader = MaskReader.for_set([masks[0] for masks in chosen.values()], label)
+    firsts = [masks[0] for masks in chosen.values()]
+    labels = dict.fromkeys(firsts) if by_folder else _labels_from_class_lists(listing, firsts)
+    readers = {
+        label: None if label == "" else MaskReader.for_set([root / mask for mask in alike], label)
+        for label, alike in grouped(firsts, labels.__getitem__).items()
+    }
     return [
-        Pair(root / photo, masks[0], partial(_read, masks, reader), _size(masks[0]))
+        Pair(root / photo, files[0], partial(_read, files, reader) if reader else _no_crack, _size(files[0]))
         for photo, masks in chosen.items()
+        for files, reader in [([root / mask for mask in masks], readers[labels[masks[0]]])]
     ]
 
 
@@ -125,24 +146,30 @@ def _class_of(photo: Path, mask: Path) -> str:
     return " ".join(word for word in (*place_of(mask), *words_of(bare_stem(mask)[0])) if word not in own)
 
 
-def _label_from_class_list(listing: Listing) -> str | None:
-    """The numbers and colours of the crack's classes, if the set names its classes."""
-    crack_label = listing.crack_label
-    files = [listing.root / file for file in listing.files if file.name.lower() in _CLASS_LISTS]
-    if not files or len({file.read_bytes() for file in files}) > 1:
-        return crack_label
-    with reading(files[0], "a list of classes"):
-        marks = _class_marks(files[0].read_text("utf-8-sig").splitlines())
+def _labels_from_class_lists(listing: Listing, masks: Sequence[Path]) -> Mapping[Path, str | None]:
+    """Each mask's `crack_label`, from its own list of classes. It is "" if that list has no crack."""
+    root, given = listing.root, listing.crack_label
+    lists = [file for file in listing.files if file.name.lower() in _CLASS_LISTS]
+    if not lists:
+        return dict.fromkeys(masks, given)
+    own, marks = listing.nearest(masks, lists), {}
+    for file in set(own.values()):
+        with reading(root / file, "a list of classes"):
+            marks[file] = _class_marks((root / file).read_text("utf-8-sig").splitlines())
     try:
-        values = class_values(marks, crack_label, files[0])
+        values = class_values({name for listed in marks.values() for name in listed}, given, root / lists[0])
     except InputError:
-        if crack_label is None:
+        if given is None:
             raise
-        return crack_label  # It may be a number or a colour.
-    # With one class, the masks speak for themselves, even if they hold 255 where the list says 1.
-    if len(marks) - sum(value != 1 for value in values.values()) == 1:
-        return None
-    return ",".join(marks[name] for name, value in values.items() if value == 1) or None
+        return dict.fromkeys(masks, given)  # It may be a number or a colour.
+
+    def label(listed: dict[str, str]) -> str | None:
+        cracks = [mark for name, mark in listed.items() if values.get(name) == 1]
+        # With one class, the masks speak for themselves, even if they hold 255 where the list says 1.
+        is_alone = len(cracks) == 1 and listed.keys() <= values.keys()
+        return None if is_alone else ",".join(cracks)
+
+    return {mask: label(marks[own[mask]]) for mask in masks}
 
 
 def _class_marks(lines: Sequence[str]) -> dict[str, str]:
@@ -167,6 +194,10 @@ def _size(mask: Path) -> tuple[int, int] | None:
     with suppress(InputError):
         return upright_size(mask) if mask.suffix.lower() in PHOTO_SUFFIXES else None
     return None
+
+
+def _no_crack(size: tuple[int, int]) -> Mask:
+    return Mask(np.zeros(size, np.uint8), "no crack")
 
 
 def _read(masks: Sequence[Path], reader: MaskReader, _: tuple[int, int]) -> Mask:

@@ -13,18 +13,24 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from crackkeras.bars import say
+from crackkeras.data.labels.boxes import is_dark_throughout, is_large_rectangle
 from crackkeras.data.labels.naming import folded
 from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem
 from crackkeras.errors import InputError
 from crackkeras.media.files import check_label_size
 from crackkeras.media.mask_classes import is_crack_name
 from crackkeras.media.masks import VOID, Mask
+from crackkeras.media.photos import read_photo
 
 LINE_WIDTH_PX = 10  # No format stores a line's width. This is what LabelMe's own export draws.
 MAX_COORDINATE = 100_000
 
 _BACKGROUND = re.compile(r"_*(background|bg|(no[nt]?[ _-]?|un)crack(s|ed)?)_*")
 _IGNORED = re.compile(r"_*(ignored?|void)_*")
+_CRACK_WORDS = re.compile(
+    r"crack|fissur|fractur|hairline|\briss|risse?\b|grieta|fisura|trinca|crep[ae]\b|裂|ひび"
+)
 
 Points = NDArray[np.float64]
 Patch = tuple[int, int, NDArray[np.bool_]]
@@ -33,11 +39,17 @@ Patch = tuple[int, int, NDArray[np.bool_]]
 
 @dataclass(frozen=True)
 class Shape:
-    """One shape of a class. `draw` takes the photo's `(height, width)`, and is None for a bare box."""
+    """One shape of a class.
+
+    Attributes:
+        draw: Takes the photo's `(height, width)`. None for a bare box, or a kind that is not known.
+        corners: For a polygon, gives its points in pixels, from the same size.
+    """
 
     label: str
     draw: Callable[[tuple[int, int]], Patch] | None
     is_box: bool = False
+    corners: Callable[[tuple[int, int]], Points] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,7 @@ class Drawing:
     shapes: Sequence[Shape]
     size: tuple[int, int] | None = None
     split: str | None = None
+    stretched: bool = False
 
 
 @contextmanager
@@ -86,17 +99,24 @@ def window(points: Points, size: tuple[int, int], margin: int) -> tuple[int, int
 
 
 def sketch(kind: str, points: Points, size: tuple[int, int]) -> Patch:
-    """Draw a "polygon", an open "line", or an "ellipse" within two corners, as Pillow does."""
+    """Draw a "polygon", an open "line", "dots", or an "ellipse" within two corners, as Pillow does."""
     top, left, height, width = window(points, size, LINE_WIDTH_PX)
     canvas = Image.new("1", (width, height))
     pen, corners = ImageDraw.Draw(canvas), (points - (left, top)).ravel().tolist()
     if kind == "line":
         pen.line(corners, fill=1, width=LINE_WIDTH_PX)
+    elif kind == "dots":
+        for centre in (points - (left, top)).tolist():
+            pen.circle(centre, LINE_WIDTH_PX / 2, fill=1)
     elif kind == "ellipse":
         pen.ellipse(corners, fill=1, outline=1)
     else:
         pen.polygon(corners * (1 if len(points) > 1 else 2), fill=1, outline=1)
     return top, left, np.asarray(canvas.convert("L")) > 0
+
+
+def polygon(label: str, fill: Callable[[Points, tuple[int, int]], Patch], points: Points) -> Shape:
+    return Shape(label, partial(fill, points), corners=partial(_as_they_are, points))
 
 
 def dot(label: str, centre: Points, radius: float = LINE_WIDTH_PX / 2) -> Shape:
@@ -112,17 +132,22 @@ def is_background(name: str) -> bool:
     return bool(_BACKGROUND.fullmatch(folded(name)))
 
 
-def class_values(names: Collection[str], crack_label: str | None, where: Path) -> dict[str, int]:
-    """What each class paints: 1 for crack, 0 for background and 255 for void. Other classes paint nothing."""
+def class_values(
+    names: Collection[str], crack_label: str | None, where: Path, unused: Collection[str] = ()
+) -> dict[str, int]:
+    """What each class paints: 1 for crack, 0 for background and 255 for void. Other classes paint nothing.
+
+    Unless it is `unused`, one that may be a kind of crack is never passed over without a `crack_label`.
+    """
     values = {name: 0 for name in names if is_background(name)}
     values |= {name: VOID for name in names if _IGNORED.fullmatch(folded(name))}
     others = sorted(set(names) - set(values))
     if crack_label is None:
         cracks = [name for name in others if is_crack_name(name)] or others
         is_clear = len({folded(name).strip() for name in cracks}) < 2 or is_crack_name(cracks[0])
-        if not is_clear or any(_is_slip(name) for name in others if name not in cracks):
+        if not is_clear or any(_may_be_crack(name) for name in {*others} - {*cracks, *unused}):
             raise InputError(
-                f"{where} has the classes {_listed(others)}; say which is crack with --crack-label"
+                f"{where} has the classes {_listed(others)}; say which are crack with --crack-label"
             )
         return values | dict.fromkeys(cracks, 1)
     known = {folded(name).strip() for name in names}
@@ -167,15 +192,14 @@ def from_indexes(
 
 def to_pairs(listing: Listing, drawings: Sequence[Drawing], declared: Collection[str] = ()) -> list[Pair]:
     """Choose the crack's classes for a whole set, among those declared and those drawn."""
-    names = {*declared, *(shape.label for drawing in drawings for shape in drawing.shapes)}
-    values = class_values(names, listing.crack_label, listing.root)
-    cracks = [(d.file, shape) for d in drawings for shape in d.shapes if values.get(shape.label) == 1]
-    only_boxes = all(shape.is_box for _, shape in cracks)
-    for file, shape in cracks:
-        if only_boxes or shape.draw is None:
-            raise InputError(
-                f"{file} marks a crack with a box, not its outline; export labels for segmentation"
-            )
+    drawn = {shape.label for drawing in drawings for shape in drawing.shapes}
+    names = {*declared, *drawn}
+    values = class_values(names, listing.crack_label, listing.root, unused=names - drawn)
+    for drawing in drawings:
+        if any(values.get(shape.label) == 1 and (shape.is_box or not shape.draw) for shape in drawing.shapes):
+            raise _boxed(drawing.file)
+    if listing.crack_label is None and (others := drawn - values.keys()):
+        say(f"Shapes of {_listed(others)} are not counted as crack; --crack-label can choose otherwise.")
     roles = {1: "is crack", VOID: "is void", None: "is sound"}
     rule = ", ".join(
         f"{_listed(chosen)} {words}"
@@ -183,7 +207,7 @@ def to_pairs(listing: Listing, drawings: Sequence[Drawing], declared: Collection
         if (chosen := [name for name in names if values.get(name) == value])
     )
     return [
-        Pair(d.photo, d.file, partial(draw_mask, d, values, rule or "no crack"), d.size, d.split)
+        Pair(d.photo, d.file, partial(draw_mask, d, values, rule or "no crack"), d.size, d.split, d.stretched)
         for d in drawings
     ]
 
@@ -191,6 +215,17 @@ def to_pairs(listing: Listing, drawings: Sequence[Drawing], declared: Collection
 def draw_mask(drawing: Drawing, values: dict[str, int], rule: str, size: tuple[int, int]) -> Mask:
     """Paint the shapes in order, so that background drawn over a crack cuts a hole in it."""
     height, width = size = drawing.size or size
+    outlines = [
+        shape.corners(size) for shape in drawing.shapes if shape.corners and values.get(shape.label) == 1
+    ]
+    if outlines and max(points.max() for points in outlines) <= 1 and any((p % 1).any() for p in outlines):
+        raise InputError(
+            f"{drawing.file} gives points as fractions of the photo's size; export them in pixels"
+        )
+    if boxes := list(filter(is_large_rectangle, outlines)):
+        photo = read_photo(drawing.photo)
+        if photo.shape[:2] != size or not all(is_dark_throughout(photo, box) for box in boxes):
+            raise _boxed(drawing.file)
     labels = np.zeros(size, np.uint8)
     for shape in drawing.shapes:
         if shape.label in values and shape.draw:
@@ -202,10 +237,19 @@ def draw_mask(drawing: Drawing, values: dict[str, int], rule: str, size: tuple[i
     return Mask(labels, rule)
 
 
-def _is_slip(name: str) -> bool:
-    """Whether a class is probably a crack whose name was mistyped or left out."""
+def _as_they_are(points: Points, _: tuple[int, int]) -> Points:
+    return points
+
+
+def _boxed(file: Path) -> InputError:
+    return InputError(f"{file} marks a crack with a box, not its outline; export labels for segmentation")
+
+
+def _may_be_crack(name: str) -> bool:
+    """Whether a class is named for a kind of crack, or may be one whose name was mistyped or left out."""
     name = folded(name).strip()
-    return not name or (name.startswith("c") and SequenceMatcher(a=name, b="crack").ratio() >= 0.8)
+    is_near = (name.startswith("c") or name in "crack") and SequenceMatcher(a=name, b="crack").ratio() >= 0.8
+    return not name or is_near or bool(_CRACK_WORDS.search(name))
 
 
 def _listed(names: Collection[str]) -> str:

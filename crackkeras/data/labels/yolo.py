@@ -1,7 +1,9 @@
 """YOLO segmentation: one text file for each photo, with a class and a polygon on each line."""
 
+import math
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ from crackkeras.data.labels.shapes import (
 )
 from crackkeras.errors import InputError
 
+_NECK_PX = 5  # A shorter line of no width is where a traced crack narrows to one pixel.
+
 
 def find(listing: Listing) -> Labelling:
     """By the format's own rule, a photo with no file has no crack."""
@@ -45,39 +49,42 @@ def find(listing: Listing) -> Labelling:
 
 def read_polygons(path: Path, shape: tuple[int, int]) -> NDArray[np.uint8]:
     """Fill every polygon in a file, whatever its class, for a photo of this `(height, width)`."""
-    shapes = [replace(one, label="crack") for one in _read(path, {})]
+    shapes = [Shape("crack", one.draw) for one in _read(path, {})]
     return draw_mask(Drawing(path, path, shapes), {"crack": 1}, "", shape).labels
 
 
 def _pairs(listing: Listing, files: dict[Path, Path | None]) -> list[Pair]:
     root = listing.root
-    names, folders = _settings(listing)
-    drawings = [
-        Drawing(root / (file or photo), root / photo, _read(root / file, names) if file else [], None, split)
-        for photo, file in files.items()
-        for split in [_split_of(photo, folders)]
+    lists = [file for file in listing.ending(".yaml", ".yml") if _settings(root / file)] or [
+        file for file in listing.files if file.name.lower() in ("classes.txt", "obj.names", "classes.names")
     ]
-    if (label := listing.crack_label) is not None and label not in names.values():
-        label = ",".join(names.get(part.strip(), part) for part in label.split(","))
-    return to_pairs(replace(listing, crack_label=label), drawings, names.values())
+    settings = {file: _settings(root / file) or ({}, {}) for file in lists}
+    own = listing.nearest(filter(None, files.values()), lists) if lists else {}
+    drawings, classes = [], [names for names, _ in settings.values()]
+    for photo, file in files.items():
+        shapes = _read(root / file, settings[own[file]][0] if lists else {}) if file else []
+        split = next(filter(None, (_split_of(photo, folders) for _, folders in settings.values())), None)
+        drawings.append(Drawing(root / (file or photo), root / photo, shapes, None, split))
+    declared = {name for names in classes for name in names.values()}
+    if (label := listing.crack_label) is not None and label not in declared and classes:
+        label = ",".join(classes[0].get(part.strip(), part) for part in label.split(","))
+    return to_pairs(replace(listing, crack_label=label), drawings, declared)
 
 
-def _settings(listing: Listing) -> tuple[dict[str, str], dict[str, list[tuple[str, ...]]]]:
-    """The name of each class number, and the folders of each split."""
-    for file in listing.ending(".yaml", ".yml"):
-        with reading(listing.root / file, "YAML"):
-            settings = yaml.safe_load((listing.root / file).read_bytes())
-            if isinstance(settings, dict) and "names" in settings:
-                names = settings["names"]
-                numbered = names.items() if isinstance(names, dict) else enumerate(_as_list(names))
-                folders = {split: list(map(_parts, _as_list(settings.get(split)))) for split in SPLITS}
-                return {str(number): str(name) for number, name in numbered}, folders
-    for file in listing.files:
-        if file.name.lower() in ("classes.txt", "obj.names", "classes.names"):
-            with reading(listing.root / file, "a list of classes"):
-                lines = (listing.root / file).read_text("utf-8-sig").strip().splitlines()
-            return {str(number): name.strip() for number, name in enumerate(lines)}, {}
-    return {}, {}
+def _settings(file: Path) -> tuple[dict[str, str], dict[str, list[tuple[str, ...]]]] | None:
+    """The name of each class number, and the folders of each split. None for YAML of another kind."""
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        with reading(file, "a list of classes"):
+            lines = file.read_text("utf-8-sig").strip().splitlines()
+        return {str(number): name.strip() for number, name in enumerate(lines)}, {}
+    with reading(file, "YAML"):
+        settings = yaml.safe_load(file.read_bytes())
+        if not (isinstance(settings, dict) and "names" in settings):
+            return None
+        names = settings["names"]
+        numbered = names.items() if isinstance(names, dict) else enumerate(_as_list(names))
+        folders = {split: list(map(_parts, _as_list(settings.get(split)))) for split in SPLITS}
+        return {str(number): str(name) for number, name in numbered}, folders
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -118,14 +125,43 @@ def _read(file: Path, names: dict[str, str]) -> list[Shape]:
             points = as_points(values[: len(values) // 2 * 2])  # Saved predictions end with a confidence.
             if np.abs(points - 0.5).max() > 1:
                 raise InputError(f"{file}, line {line}: points must be fractions of the photo's size, 0 to 1")
-            shapes.append(Shape(names.get(label, label), partial(_fill, points)))
+            shapes.append(
+                Shape(names.get(label, label), partial(_fill, points), corners=partial(_in_pixels, points))
+            )
     return sorted(shapes, key=lambda shape: not is_background(shape.label))
+
+
+def _in_pixels(fractions: Points, size: tuple[int, int]) -> Points:
+    return fractions * size[::-1]
 
 
 def _fill(fractions: Points, size: tuple[int, int]) -> Patch:
     """Fill as Ultralytics does: corners are cut down to whole pixels."""
-    points = np.trunc(fractions * size[::-1])
+    points = np.trunc(_in_pixels(fractions, size))
     top, left, height, width = window(points, size, 2)
     canvas = np.zeros((height, width), np.uint8)
-    cv2.fillPoly(canvas, [(points - (left, top)).astype(np.int32)], (1,))
+    cv2.fillPoly(canvas, [np.array(ring, np.int32) for ring in _rings(points - (left, top))], (1,))
     return top, left, canvas.view(bool)
+
+
+def _rings(points: Points) -> list[list[tuple[float, ...]]]:
+    """The parts and holes of an object, without the lines of no width that join them into one polygon.
+
+    Such a line is gone along once each way, and has an outline at both ends, as a hairline's tip does not.
+    """
+    corners = [corner for corner, _ in groupby(map(tuple, points.tolist()))]
+    edges = [(a, b) for a, b in zip(corners, corners[1:] + corners[:1], strict=True) if a != b]
+    known = set(edges)
+    on_outline = {corner for a, b in edges if (b, a) not in known for corner in (a, b)}
+    # Each ring in hand, and the line that leads back from it.
+    rings, stack, ways_back = [], [corners[:1]], list[tuple[object, object]]()
+    for a, b in edges:
+        if ways_back[-1:] == [(a, b)]:
+            ways_back.pop()
+            rings.append(stack.pop())
+        elif (b, a) in known and {a, b} <= on_outline and math.dist(a, b) > _NECK_PX:
+            ways_back.append((b, a))
+            stack.append([b])
+        else:
+            stack[-1].append(b)
+    return [corners] if ways_back else rings + stack

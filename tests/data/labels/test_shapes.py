@@ -2,6 +2,7 @@ import base64
 import io
 import json
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -136,9 +137,86 @@ def test_a_mistyped_crack_is_not_dropped_in_silence(read):
         }
 
     assert [read(with_name(name)).sum() for name in ("Cracks.", "crack_2", "track")] == [125, 125, 100]
-    for name in ("crak", "", None):
+    for name in ("crak", "rack", "", None, "hairline crack", "wide_crack", "Fissure"):
         with pytest.raises(InputError, match="--crack-label"):
             read(with_name(name))
+
+
+def test_other_classes_are_announced_and_may_have_any_shape(read, capsys):
+    others = [
+        ("spall", kind, square(30, 30, 5)) for kind in ("quadrilateral", "cuboid", "points", "rotation")
+    ]
+    assert read({"a.json": labelme(("crack", "polygon", square(0, 0, 9)), *others)}).sum() == 100
+    assert "'spall' are not counted" in capsys.readouterr().err
+
+
+BOX, TURNED_BOX = [[4, 10], [60, 10], [60, 36], [4, 36]], [[8, 2], [56, 22], [48, 41], [0, 21]]
+
+
+def saved_as(corners):
+    points = ";".join(f"{x},{y}" for x, y in corners)
+    return [
+        {"a.json": labelme(("crack", "polygon", [*corners, corners[0]]))},
+        {"a.json": labelme(("crack", "quadrilateral", corners))},
+        {"coco.json": coco([np.ravel(corners).tolist()])},
+        {"a.xml": cvat(f'<polygon label="crack" points="{points}"/>')},
+        {"a.txt": "0 " + " ".join(map(str, np.divide(corners, SIZE[::-1]).ravel()))},
+    ]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        *saved_as(BOX),
+        *saved_as(TURNED_BOX),
+        *(
+            {"a.json": labelme(("crack", "polygon", SLIVER), ("crack", kind, square(0, 0, 5)))}
+            for kind in ("rectangle", "oriented_rectangle", "rotation", "cuboid")
+        ),
+    ],
+)
+def test_a_box_is_never_filled_as_crack(read, files):
+    with pytest.raises(InputError, match="with a box"):
+        read(files)
+
+
+@pytest.mark.parametrize("files", saved_as(BOX))
+def test_four_corners_round_an_open_gap_are_its_outline(read, textured, files):
+    gap = by_coco(BOX)
+    labels = read(files | {"a.jpg": textured(0) // (1 + 4 * gap[..., None])})
+    assert (labels >= gap).all() and labels.sum() < 1.1 * gap.sum()
+
+
+@pytest.mark.parametrize(
+    ("path", "pieces", "holes"),
+    [
+        # Three parts in a chain, as Ultralytics joins them, and a part with a hole.
+        ("4,4 9,4 9,9 9,9 25,20 30,20 30,25 50,40 55,40 55,45 50,40 30,25 25,25 25,20 9,9 4,9", 3, 0),
+        ("4,4 44,4 44,44 4,44 4,4 20,20 20,30 30,30 30,20 20,20", 1, 1),
+        # A hairline that ends in nothing, and a short neck, are the crack's own.
+        ("4,4 9,4 9,9 50,40 9,9 4,9", 1, 0),
+        ("4,4 9,4 9,9 12,12 20,12 20,20 12,12 9,9 4,9", 1, 0),
+    ],
+)
+def test_the_line_that_joins_the_parts_of_a_yolo_polygon_is_not_crack(read, path, pieces, holes):
+    points = np.array([point.split(",") for point in path.split()], int)
+    labels = read({"a.txt": "0 " + " ".join(map(str, ((points + 0.5) / SIZE[::-1]).ravel()))})
+    assert labels[points[:, 1], points[:, 0]].all()
+    assert [cv2.connectedComponents(m, connectivity=c)[0] for m, c in ((labels, 8), (1 - labels, 4))] == [
+        1 + pieces,
+        2 + holes,
+    ]
+
+
+def test_each_yolo_folder_follows_its_own_classes(write_files, textured):
+    files = {}
+    for site, names in (("north", "crack\nspall"), ("south", "spall\ncrack")):
+        files |= {
+            f"{site}/a.jpg": textured(0),
+            f"{site}/a.txt": "0 0 0 1 0 1 1",
+            f"{site}/classes.txt": names,
+        }
+    assert [e.read_label().any() for e in read_folder(write_files(files)).train] == [True, False]
 
 
 def test_coco_polygons_and_both_kinds_of_runs_agree_with_pycocotools(read):
@@ -212,6 +290,7 @@ def test_yolo_splits_come_from_its_settings(write_files, textured):
         ("a.json", labelme(("crack", "polygon", SLIVER), imageWidth=32), "32x48"),
         ("a.json", labelme(("crack", "rectangle", [[0, 0], [9, 9]])), "with a box"),
         ("coco.json", coco([]), "with a box"),
+        ("coco.json", coco([[0.1, 0.1, 0.9, 0.8, 0.8, 0.9]]), "as fractions"),
         ("coco.json", coco({"size": SIZE, "counts": [5, 5]}), "add up to 10"),
         ("coco.json", coco({"size": SIZE, "counts": "55"}), "add up to 10"),
         ("coco.json", coco({"size": (9, 9), "counts": "55"}), "height and width"),
