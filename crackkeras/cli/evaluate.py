@@ -36,6 +36,7 @@ Out = Annotated[
     Path | None, Option(help="A folder for the scores, curves and worst cases.", callback=_check_out)
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the scores as JSON, as fractions.")]
+Flips = Annotated[bool, Option("--flips", help="Average a model over each photo and its mirror images.")]
 DataDir = Annotated[
     Path | None, Option(help="A folder that holds a named set, so that nothing is downloaded.")
 ]
@@ -65,6 +66,7 @@ def evaluate(
     crack_label: Annotated[str | None, Option(help="Which class is crack, where there are several.")] = None,
     data_dir: DataDir = None,
     quick: Annotated[bool, Option("--quick", help="Only the scores from plain counts.")] = False,
+    flips: Flips = False,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
@@ -99,6 +101,7 @@ def evaluate(
         split=split,
         crack_label=crack_label,
         quick=quick,
+        flips=flips,
     )
     if not evaluation.scores[names[0]].counts.labelled:
         print(f"No label in {labelled} has a crack, so only the false alarms mean anything.", file=sys.stderr)

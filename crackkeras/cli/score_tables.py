@@ -37,6 +37,7 @@ def show_scores(report: Report, names: Sequence[str]) -> None:
     for name, scores in zip(names, (report, report.get("against", {})), strict=False):
         files = scores["predictions"]
         said = f": {files['rule']}" if "rule" in files else f" at threshold {scores['threshold']:g}"
+        said += ", averaged over flips" if files.get("flips") else ""
         said += f"; {files['unscored']} other files were not scored" if files.get("unscored") else ""
         console.print(f"Predictions: {name}{said}")
     if "comparison" in report:

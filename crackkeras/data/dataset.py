@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.errors import InputError
+from crackkeras.errors import InputError, check_kinds
 
 SPLITS = ("train", "val", "test")
 
@@ -63,6 +64,9 @@ class Split(tuple[Example, ...]):
         from crackkeras.data.sampling import augmentation, pipeline, pool, samples
         from crackkeras.inference.card import Feeding
 
+        check_kinds(
+            Integral, "a whole number", size=size, batch_size=batch_size, channels=channels, seed=seed
+        )
         if not self:
             raise InputError("this split has no photos; use another, or run `crackkeras data split`")
         sampler = samples.Sampler(

@@ -1,6 +1,6 @@
 """Predictions and labels that are already in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -58,7 +58,7 @@ def pair_arrays(predictions: Any, examples: Iterable[Example]) -> tuple[Predicto
 
 def _images(given: Any) -> Iterable[Any]:
     if not hasattr(given, "shape"):
-        if not isinstance(given, Iterable):
+        if isinstance(given, Mapping | Set | bytes) or not isinstance(given, Iterable):
             raise InputError(f"cannot score a {type(given).__name__}; give a folder, arrays or a Detector")
         return given
     array = np.asarray(given)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Dataset, Example
 from crackkeras.detection.detector import Detector
-from crackkeras.errors import InputError
+from crackkeras.errors import InputError, check_kinds
 from crackkeras.evaluation.arrays import array_examples, pair_arrays
 from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.predictions import detector_predictor, file_predictor
@@ -38,6 +38,7 @@ def evaluate(
     split: str | None = None,
     crack_label: str | None = None,
     quick: bool = False,
+    flips: bool = False,
 ) -> Scores:
     """Score predictions against labels.
 
@@ -51,14 +52,20 @@ def evaluate(
         split: "train", "val", "test" or "all". By default test, else val, else all.
         crack_label: Which class is crack, in files that hold several.
         quick: Keep to the scores from plain counts, which take a small part of the time.
+        flips: Average a `Detector`'s probabilities over the photo and its three mirror images.
 
     Raises:
         InputError: A prediction is missing, unreadable or of another size than its label.
     """
     if has_names(truth):
-        how: dict[str, Any] = {"threshold": threshold, "tolerance_px": tolerance_px, "quick": quick}
+        how: dict[str, Any] = {
+            "threshold": threshold,
+            "tolerance_px": tolerance_px,
+            "quick": quick,
+            "flips": flips,
+        }
         return evaluate_many({"": predictions}, truth, split=split, crack_label=crack_label, **how).scores[""]
-    if isinstance(predictions, str | os.PathLike | Detector):
+    if flips or isinstance(predictions, str | os.PathLike | Detector):
         raise InputError("these labels have no names or photos; give a folder of labels, or arrays for both")
     predictor, examples = pair_arrays(predictions, array_examples(truth))
     return predictor.score(examples, Protocol(0.5 if threshold is None else threshold, tolerance_px, quick))
@@ -99,19 +106,25 @@ def evaluate_many(
     split: str | None = None,
     crack_label: str | None = None,
     quick: bool = False,
+    flips: bool = False,
 ) -> Evaluation:
     """Score named predictions, as `evaluate` takes them, on the same labels, which are not arrays.
 
     By default these leave out what any model among them was trained on.
     """
     cards = [given.bundle.card for given in contenders.values() if isinstance(given, Detector)]
+    if flips and not cards:
+        raise InputError("flips need a model to run, and these predictions are made already; leave them out")
+    check_kinds(str, "train, val, test or all", split=split)
+    Protocol(0.5 if threshold is None else threshold, tolerance_px)  # Refuses bad values before the work.
+    crack_label = None if crack_label is None else str(crack_label)
     examples, about = choose_split(open_truth(truth, crack_label), split, cards)
     paired: dict[str, tuple[Predictor, Iterable[Example]]] = {}
     for name, given in contenders.items():
         if isinstance(given, str | os.PathLike):
             paired[name] = file_predictor(Path(given).expanduser(), examples, crack_label), examples
         elif isinstance(given, Detector):
-            paired[name] = detector_predictor(given, examples), examples
+            paired[name] = detector_predictor(given, threshold, flips=flips), examples
         else:
             paired[name] = pair_arrays(given, examples)
     scores = {}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Example
+from crackkeras.errors import InputError
 from crackkeras.inference.cores import Cores, core_count
 from crackkeras.media.photos import read_photo
 from crackkeras.scoring.counts import as_probability
@@ -72,15 +73,31 @@ def score_examples(
 ) -> Scores:
     """Score a model at a threshold. `quick` leaves out tolerances, centrelines and other thresholds."""
     protocol = Protocol(threshold, tolerance_px, quick)
-    return Predictor(on_photos(predict), any_thread=False).score(examples, protocol)
+    return Predictor(on_photos(predict), any_thread=False).score(checked(examples), protocol)
 
 
 def sweep_examples(predict: Predict, examples: Iterable[Example]) -> Sweep:
     """Only the pooled counts, at every threshold: see `.best_threshold` and `.at(threshold)`. Sweeps add."""
     return sum(
-        score_each(examples, on_photos(predict), lambda e, found: sweep(found, e.read_label())), Sweep()
+        score_each(checked(examples), on_photos(predict), lambda e, found: sweep(found, e.read_label())),
+        Sweep(),
     )
 
 
 def on_photos(predict: Predict) -> Callable[[Example], NDArray[np.float32]]:
+    check_model(predict)
     return lambda e: as_probability(predict(read_photo(e.photo)), f"the prediction for {e.name}")
+
+
+def check_model(predict: object) -> None:
+    if not callable(predict):
+        raise InputError(f"predict is {predict!r:.60}; give a function from a photo to its probabilities")
+
+
+def checked(examples: Iterable[Example]) -> Iterator[Example]:
+    for example in examples if isinstance(examples, Iterable) else [examples]:
+        if not isinstance(example, Example):
+            raise InputError(
+                f"{example!r:.60} is not an Example; give a split of a set, such as `dataset.test`"
+            )
+        yield example

@@ -1,14 +1,17 @@
 """Predictors from what users have: a folder of any tool's masks or maps, or a `Detector`."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.data.dataset import Example
 from crackkeras.data.labels.pairing import grouped, pair_by_name
 from crackkeras.detection.detector import Detector
+from crackkeras.detection.marks import find_marks
 from crackkeras.errors import InputError
 from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.truth import LabelOnly, find_masks
@@ -44,11 +47,31 @@ def file_predictor(path: Path, examples: Sequence[Example], crack_label: str | N
     return Predictor(predict, about={"predictions": about})
 
 
-def detector_predictor(detector: Detector, examples: Sequence[Example]) -> Predictor:
-    if isinstance(examples[0], LabelOnly):
-        raise InputError("the labels are masks with no photos; give the folder that holds both")
-    bundle = detector.bundle
-    about = {"name": bundle.folder.name, "checksum": bundle.card.checksums["model.onnx"]}
-    return Predictor(
-        lambda example: detector(example.photo).probability, detector.threshold, {"predictions": about}
-    )
+def detector_predictor(detector: Detector, threshold: float | None, *, flips: bool) -> Predictor:
+    """Probabilities that reach the threshold just where `predict`'s mask is: doubtful marks lie under it."""
+    if threshold is not None:
+        detector = copy.copy(detector)
+        detector.threshold = threshold
+    card, cut = detector.bundle.card, np.float32(detector.threshold)
+
+    def predict(example: Example) -> NDArray[Any]:
+        if isinstance(example, LabelOnly):
+            raise InputError("the labels are masks with no photos; give the folder that holds both")
+        result = detector(example.photo)
+        probability, mask = result.probability, result.mask
+        if flips:
+            mirrored = (
+                np.flip(detector.probability(np.flip(result.photo, axes).copy()), axes)
+                for axes in (0, 1, (0, 1))
+            )
+            probability, whole = (
+                sum(mirrored, probability) / np.float32(4),
+                np.s_[0 : len(mask), 0 : mask.shape[1]],
+            )
+            mask = find_marks(
+                [(whole, probability)], mask.shape, detector.threshold, sort=card.sorts_marks
+            ).mask[:, :]
+        return np.where(mask, np.maximum(probability, cut), np.minimum(probability, cut * np.float32(0.9999)))
+
+    about = {"name": detector.bundle.folder.name, "checksum": card.checksums["model.onnx"]}
+    return Predictor(predict, detector.threshold, {"predictions": about | ({"flips": True} if flips else {})})

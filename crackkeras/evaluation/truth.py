@@ -38,7 +38,7 @@ def has_names(truth: object) -> bool:
     """Whether labels are given as files or examples, and not as arrays."""
     if isinstance(truth, str | os.PathLike | Dataset):
         return True
-    return isinstance(truth, Sequence) and bool(truth) and isinstance(truth[0], Example)
+    return isinstance(truth, Sequence) and bool(truth) and all(isinstance(one, Example) for one in truth)
 
 
 def open_truth(truth: Any, crack_label: str | None) -> Dataset:

@@ -14,9 +14,10 @@ from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Example
 from crackkeras.errors import InputError
 from crackkeras.evaluation.conditions import CONDITIONS, Pixels, brought_back
-from crackkeras.evaluation.examples import Predict, score_each
+from crackkeras.evaluation.examples import Predict, check_model, checked, score_each
 from crackkeras.evaluation.lines import LABELLED, LINES, RINGING, check_left_out, choose_photos
 from crackkeras.evaluation.readings import Reading, Readings, Steadiness
+from crackkeras.media.opening import Opened
 from crackkeras.media.photos import read_photo
 from crackkeras.scoring.counts import as_probability, count
 from crackkeras.scoring.lengths import match_lengths
@@ -45,7 +46,9 @@ def measure_detector(
     """Do what `crackkeras yardstick` does: score the masks that a user of this detector gets."""
 
     def find(photo: Pixels) -> Answer:
-        return Answer(detector(photo).mask)
+        marks = detector.find(Opened(photo))
+        doubtful = [mask[:, :] for mask in marks.doubtful.values()]
+        return Answer(marks.mask[:, :], np.any(doubtful, axis=0) if doubtful else None)
 
     photos, missing = choose_photos(lines or LINES, split, most, data_dir)
     check_left_out(detector.bundle.card, photos.get("left_out", ()))
@@ -71,7 +74,8 @@ def yardstick(
     def find(photo: Pixels) -> Answer:
         return Answer(as_probability(predict(photo), "the prediction"))
 
-    photos = {"left_out": list(left_out), "crack_free": list(crack_free)}
+    check_model(predict)
+    photos = {"left_out": list(checked(left_out)), "crack_free": list(checked(crack_free))}
     return _take_readings(
         find, Protocol(threshold).threshold, photos, [*photos, "gross"], conditions
     ).to_json()

@@ -1,5 +1,6 @@
 """The one mask reader, which works out how a picture marks cracks, and the one mask writer."""
 
+import os
 import re
 import struct
 import zlib
@@ -72,6 +73,8 @@ def read_mask(path: str | Path, *, crack_label: str | int | None = None) -> Mask
     Raises:
         InputError: The file is unreadable or a photo, or leaves open which of its classes is crack.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"the mask is a {type(path).__name__}; give its file's path")
     return MaskReader.for_set([], crack_label).read(Path(path))
 
 

@@ -13,6 +13,8 @@ def compare(first: Scores, second: Scores) -> dict[str, Any]:
 
     The verdict at the top level is F1's alone, so that testing several scores cannot make one up.
     """
+    if not (isinstance(first, Scores) and isinstance(second, Scores)):
+        raise InputError("only scores can be compared; give two results of `crackkeras.evaluate`")
     labels = [[(i.name, i.group, i.counts.labelled) for i in scores.images] for scores in (first, second)]
     if labels[0] != labels[1] or first.protocol.tolerance_px != second.protocol.tolerance_px:
         raise InputError("the two were scored on different labels or tolerances; score both the same way")

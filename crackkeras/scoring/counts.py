@@ -74,6 +74,10 @@ def count(crack: NDArray[np.bool_], labels: NDArray[Any]) -> Counts:
 
 def as_probability(values: NDArray[Any], name: str) -> NDArray[np.float32]:
     """Refuse a map with logits or NaN in it, which a threshold would turn into a plausible mask."""
+    if np.asarray(values).dtype.kind not in "buif" or not np.size(values):
+        raise InputError(
+            f"{name} is a {type(values).__name__} without numbers; give an array of probabilities"
+        )
     values = np.asarray(values, np.float32)
     low, high = values.min(), values.max()
     # Blending and resizing can overshoot by a rounding error.

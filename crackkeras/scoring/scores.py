@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,11 +30,11 @@ class Protocol:
     quick: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 < self.threshold <= 1:
-            raise InputError(f"the threshold is {self.threshold}; give a probability above 0, up to 1")
+        if not (isinstance(self.threshold, Real) and 0 < float(self.threshold) <= 1):
+            raise InputError(f"the threshold is {self.threshold!r}; give a probability above 0, up to 1")
         if self.tolerance_px not in range(MAX_TOLERANCE_PX + 1):
             raise InputError(
-                f"the tolerance is {self.tolerance_px} px; give a whole number from 0 to {MAX_TOLERANCE_PX}"
+                f"the tolerance is {self.tolerance_px!r} px; give a whole number from 0 to {MAX_TOLERANCE_PX}"
             )
 
     def crack(self, probability: NDArray[Any]) -> NDArray[np.bool_]:

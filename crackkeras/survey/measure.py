@@ -15,7 +15,8 @@ from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.georeference import Georeference
-from crackkeras.media.masks import Mask, read_mask
+from crackkeras.media.mask_rasters import read_windows
+from crackkeras.media.masks import VOID, Mask, MaskReader, read_mask
 from crackkeras.media.opening import open_input
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
 from crackkeras.media.usable import why_unusable
@@ -51,7 +52,9 @@ def measure(
     if measuring.marker_mm is not None and not any(item.photo or item.problem for item in found):
         raise InputError("a marker is found in the photos, and there are none; give --photos")
     sources = with_scales([item.as_source() for item in found], measuring.scales)
-    work = _Measurer({item.path: item for item in found}, measuring, crack_label)
+    bare = [i.path for i in found if not (i.pair or i.problem or i.origin or is_georeferenced(i.path))]
+    reader = MaskReader.for_set(bare, crack_label, mixed=True)
+    work = _Measurer({item.path: item for item in found}, measuring, reader)
     run = Run(model=None, settings={"crack_label": crack_label, **measuring.to_json()})
     return run_survey(sources, out, work, run, threads())
 
@@ -62,7 +65,7 @@ class _Measurer:
 
     items: dict[Path, Labelled]
     measuring: Measuring
-    crack_label: str | None
+    reader: MaskReader
 
     def __call__(self, piece: Piece, record: Record) -> None:
         item = self.items[piece.source.path]
@@ -108,29 +111,17 @@ class _Measurer:
 
     def _read(self, item: Labelled) -> Mask:
         def read(_: object = None) -> Mask:
-            return read_mask(item.path, crack_label=self.crack_label)
+            return self.reader.read(item.path)
 
         return read() if item.photo is None else read_pair(item.pair or Pair(item.photo, item.path, read))
 
     def _copy_raster(self, piece: Piece, record: Record, raster: Raster, path: Path) -> Path:
-        """Copy a georeferenced mask by window. Crack is its one value besides 0, or the label."""
-        label, name = self.crack_label, piece.mask_name(".tif")
-        if label is not None and not label.isdigit():
-            raise InputError(f"{path} has no class called {label!r}; give --crack-label a number")
-        values, crack_px = set[float](), 0
+        """Copy a georeferenced mask by window."""
+        name, crack_px, record.mask_rule = piece.mask_name(".tif"), 0, "no crack"
         with mask_writer(piece.out / name, raster) as write:
-            for box in raster.boxes():
-                levels, valid = raster.samples(box).max(axis=2), raster.valid(box)
-                marked = levels != 0 if label is None else levels == int(label)
-                crack = marked & valid
-                values.update(np.unique(levels[crack])[:2].tolist())
-                if len(values) > 1:
-                    raise InputError(
-                        f"{path} holds several values besides 0; say which is crack with --crack-label"
-                    )
-                # With 0 as no-data, as GIS tools often save a mask, sound ground is still ground.
-                write(box, crack, valid | (raster.dataset.nodata == 0))
+            for box, mask in read_windows(raster, path, self.reader):
+                write(box, crack := mask.labels == 1, mask.labels != VOID)
                 crack_px += int(np.count_nonzero(crack))
+                record.mask_rule = mask.rule if mask.cracks else record.mask_rule
         record.mask, record.crack_px, (record.height, record.width) = name, crack_px, raster.shape[:2]
-        record.mask_rule = f"value {values.pop():g} is crack" if values else "no crack"
         return piece.out / name

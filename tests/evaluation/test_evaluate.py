@@ -10,8 +10,10 @@ from PIL import Image
 import crackkeras
 from crackkeras.data.dataset import Split
 from crackkeras.errors import InputError
+from crackkeras.evaluation.examples import score_examples, sweep_examples
 from crackkeras.inference.card import read_card, write_card
-from crackkeras.media.masks import write_mask
+from crackkeras.media.masks import read_mask, write_mask
+from crackkeras.scoring.comparison import compare
 from crackkeras.scoring.counts import Counts
 from crackkeras.survey.predict import predict
 
@@ -168,6 +170,54 @@ def test_a_model_and_its_saved_masks_score_alike(labelled, dark_bundle, tmp_path
         crackkeras.evaluate(tmp_path / "run", labelled, split="val")
     with pytest.raises(InputError, match="no photos"):
         crackkeras.evaluate(crackkeras.Detector(dark_bundle), labelled / "test/masks")
+
+
+def test_a_model_is_scored_without_the_marks_that_it_sets_apart(save, draw_wall, make_bundle, tmp_path):
+    wall, folder = draw_wall(200, 900), make_bundle(tmp_path / "sorting")
+    save("joint/images/a.png", wall)
+    save("joint/masks/a.png", wall[..., 0] < 0)
+    assert crackkeras.evaluate(crackkeras.Detector(folder), tmp_path / "joint").counts.fp > 5000
+    write_card(folder, replace(read_card(folder), sorts_marks=True))
+    detector = crackkeras.Detector(folder)
+    assert detector(wall).doubtful
+    for flips in (False, True):
+        assert crackkeras.evaluate(detector, tmp_path / "joint", flips=flips).counts.fp == 0
+
+
+def test_flips_average_the_four_mirror_images(labelled, dark_bundle):
+    detector = crackkeras.Detector(dark_bundle)
+    plain, engine = crackkeras.evaluate(detector, labelled), detector.engine
+    # This one is blind in the top half, so each crack is seen in two of the four images.
+    detector.engine = lambda photos: engine(photos) * (np.arange(96) >= 48)[:, None, None]
+    recalls = []
+    for detector.threshold in (0.4, 0.6):
+        recalls.append(crackkeras.evaluate(detector, labelled, flips=True).recall)
+    assert recalls == [pytest.approx(plain.recall, abs=0.01), 0]
+    with pytest.raises(InputError, match="need a model"):
+        crackkeras.evaluate(labelled / "test/masks", labelled, flips=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda truth: crackkeras.evaluate(None, truth),
+        lambda truth: crackkeras.evaluate(truth, None),
+        lambda truth: crackkeras.evaluate({"a": FOUND[0]}, truth),
+        lambda truth: crackkeras.evaluate(["a.png", "b.png", "c.png"], truth),
+        lambda truth: crackkeras.evaluate(truth, truth, threshold="0.5"),
+        lambda truth: crackkeras.evaluate(truth, truth, tolerance_px="4"),
+        lambda truth: crackkeras.evaluate(truth, truth, split=["test"]),
+        lambda truth: crackkeras.evaluate(truth, truth, crack_label=[2]),
+        lambda truth: score_examples("hairlinenet", [], threshold=0.5),
+        lambda truth: score_examples(len, truth, threshold=0.5),
+        lambda truth: sweep_examples(len, [truth]),
+        lambda truth: compare(0.8, 0.9),
+        lambda truth: read_mask(FOUND[0]),
+    ],
+)
+def test_a_wrong_type_gets_a_message(truth, call):
+    with pytest.raises(InputError):
+        call(truth)
 
 
 def test_a_photo_that_failed_never_scores_as_no_cracks(labelled, dark_bundle, tmp_path):
