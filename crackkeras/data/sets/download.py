@@ -2,46 +2,53 @@
 
 import hashlib
 import re
-import sys
+import shutil
 import tempfile
 import urllib.request
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
 
-from rich.console import Console
-from rich.progress import DownloadColumn, Progress
+from filelock import FileLock
 
+from crackkeras.bars import progress, say
 from crackkeras.data.cache import cache_folder
 from crackkeras.data.sets.catalogue import Entry
 from crackkeras.errors import InputError
 
+_OWN_COPY = "or pass a copy of your own with --data-dir"
+
 
 def get(entry: Entry, parent: Path | None = None) -> Path:
-    """Return the set's folder under `parent`, downloading it first if it is not there."""
+    """Return the set's folder under `parent`, downloading it first if it is not there.
+
+    A download that was broken off goes on from where it stopped.
+    """
     folder = (parent or cache_folder()) / entry.name
-    if folder.is_dir() and any(folder.iterdir()):
+    if _is_filled(folder):
         return folder
     whose = "its publisher" if entry.published else "a pinned copy, as the publisher has no plain address"
-    print(f"{entry.credit}. Terms: {entry.terms}.", file=sys.stderr)
-    print(f"Downloading {entry.name} from {whose}: {entry.address}", file=sys.stderr)
-    with whole_folder(folder) as unpacked:
-        archive = unpacked.with_name("archive.zip")
-        try:
-            _fetch(entry.address, archive)
-            _unpack(entry, archive, unpacked)
-        except (OSError, HTTPException, zipfile.BadZipFile) as error:
+    say(f"{entry.credit}. Terms: {entry.terms}.")
+    say(f"Downloading {entry.name} from {whose}: {entry.address}")
+    archive = folder.with_name(f".{entry.name}.download") / "archive.zip"
+    try:
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(archive.with_name("lock")):
+            if not _is_filled(folder):  # Another process may have got it while this one waited.
+                _download(entry, archive, folder)
+    except (OSError, HTTPException) as error:
+        if not _is_filled(folder):  # Else another process finished, and took the lock's folder away.
             raise InputError(
-                f"could not get {entry.name} from {entry.address} ({error}); "
-                "try again, or pass a copy of your own with --data-dir"
+                f"could not get {entry.name} from {entry.address} ({error}); try again, {_OWN_COPY}"
             ) from error
-        if digest(unpacked) != entry.digest:
-            raise InputError(
-                f"{entry.address} does not hold the expected photos and labels of {entry.name}; "
-                "try again, or pass a copy of your own with --data-dir"
-            )
+    finally:
+        if not _size(archive):
+            shutil.rmtree(archive.parent, ignore_errors=True)
     return folder
 
 
@@ -66,12 +73,62 @@ def digest(folder: Path) -> str:
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
+def _is_filled(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def _size(archive: Path) -> int:
+    return archive.stat().st_size if archive.is_file() else 0
+
+
+def _download(entry: Entry, archive: Path, folder: Path) -> None:
+    """Fill the folder. The archive is kept only if it is unfinished, or the disk fills up."""
+    resumed = _size(archive) > 0
+    _fetch(entry.address, archive)
+    try:
+        with whole_folder(folder) as unpacked:
+            _unpack(entry, archive, unpacked)
+            if digest(unpacked) != entry.digest:
+                raise zipfile.BadZipFile("they differ from the catalogue's digest")
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        archive.unlink()
+        if resumed:  # The part kept may have been of another archive.
+            return _download(entry, archive, folder)
+        raise InputError(
+            f"{entry.address} does not hold the expected photos and labels of {entry.name} ({error}); "
+            f"try again, {_OWN_COPY}"
+        ) from error
+    archive.unlink()
+
+
 def _fetch(address: str, archive: Path) -> None:
-    bar = Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True))
-    with urllib.request.urlopen(address, timeout=60) as response, archive.open("wb") as file, bar:
-        task = bar.add_task("Downloading", total=response.length)
-        while chunk := response.read(2**20):
-            bar.advance(task, file.write(chunk))
+    """Complete the archive, trying again for as long as each try brings it further."""
+    while True:
+        had = _size(archive)
+        try:
+            return _fetch_rest(address, archive)
+        except (OSError, HTTPException) as error:
+            if (
+                isinstance(error, HTTPError)
+                and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE
+                and had
+            ):
+                return None  # Nothing was missing.
+            if _size(archive) <= had:
+                raise
+
+
+def _fetch_rest(address: str, archive: Path) -> None:
+    had = _size(archive)
+    request = urllib.request.Request(address, headers={"Range": f"bytes={had}-"} if had else {})
+    with urllib.request.urlopen(request, timeout=60) as response:
+        # A server may ignore the range, and send all.
+        mode = "ab" if response.status == HTTPStatus.PARTIAL_CONTENT else "wb"
+        with archive.open(mode) as file, progress("Downloading", response.length) as bar:
+            while chunk := response.read1(2**20):
+                bar.advance(file.write(chunk))
+        if response.length:
+            raise ConnectionError(f"the connection closed with {response.length:,} bytes to go")
 
 
 def _unpack(entry: Entry, archive: Path, folder: Path) -> None:
