@@ -20,7 +20,8 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="hairlinenet (the default), depthcracknet, swin_denseaspp, unet, deeplabv3plus or segformer."
+            help="hairlinenet (the default), carefulnet, depthcracknet, swin_denseaspp, unet, "
+            "deeplabv3plus or segformer."
         ),
     ] = None,
     init: Annotated[str | None, Option(metavar="BUNDLE", help="Fine-tune this bundle.")] = None,
@@ -31,7 +32,10 @@ def train(
     recipe: Annotated[
         str | None, Option(metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")
     ] = None,
-    split: Annotated[str | None, Option(help="official, or paper for DepthCrackNet's random split.")] = None,
+    split: Annotated[
+        str | None,
+        Option(help="official; paper, for DepthCrackNet's random split; or folds, with --set fold=N."),
+    ] = None,
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="FIELD=VALUE", help="Change a field of the recipe: --set options.sde=false"),
@@ -71,22 +75,43 @@ def train(
     )
     for name, splits in bundle.card.scores.items():
         for part, scores in splits.items():
-            figures = (
-                f"{score} {'undefined' if v is None else f'{100 * v:.1f}'}" for score, v in scores.items()
-            )
-            print(f"{name} {part}: {', '.join(figures)}")
+            print(f"{name} {part}: {_gain(part, scores) if part.endswith('gain') else _figures(scores)}")
+
+
+def _figures(scores: dict[str, float | None]) -> str:
+    return ", ".join(f"{name} {'undefined' if v is None else f'{100 * v:.1f}'}" for name, v in scores.items())
+
+
+def _gain(part: str, gain: dict[str, Any]) -> str:
+    from crackkeras.scoring.intervals import MIN_PHOTOS
+
+    if gain["f1"] is None:
+        return "undefined, as these photos have no crack"
+    change = f"f1 {100 * gain['f1']:+.1f} over the start at threshold {gain['threshold_before']:g}"
+    if gain["f1_low"] is None:
+        return f"{change}; too few photos to tell ({gain['photos']} separate ones, and it takes {MIN_PHOTOS})"
+    verdict = "more than noise" if gain["more_than_noise"] else "within noise"
+    if part.startswith("val"):
+        verdict += ", but these photos steered the run, which flatters it"
+    return f"{change}; 95% interval {100 * gain['f1_low']:+.1f} to {100 * gain['f1_high']:+.1f}, {verdict}"
 
 
 def _parse(changes: list[str]) -> dict[str, Any]:
-    """Values are TOML, but a word needs no quotes."""
-    lines = []
+    """Values are TOML, but a word or a path needs no quotes, and `none` empties a field."""
+    fields: dict[str, Any] = {}
     for change in changes:
-        field, _, value = change.partition("=")
-        word = value[:1].isalpha() and value not in ("true", "false")
-        lines.append(f"{field}={json.dumps(value) if word else value}")
-    try:
-        return tomllib.loads("\n".join(lines))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"--set {' '.join(changes)} cannot be read; write FIELD=VALUE, as in batch_size=8"
-        ) from error
+        field, _, text = change.partition("=")
+        *tables, key = field.strip().split(".")
+        if not text or not key or len(tables) > 1:
+            raise InputError(f"--set {change} cannot be read; write FIELD=VALUE, as in batch_size=8")
+        if field in ("model", "dataset", "out", "data_dir", "crack_label", "init", "recipe"):
+            raise InputError(f"{field} is not a field of the recipe; give --{field.replace('_', '-')}")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = None if text.lower() == "none" else text
+        holder = fields.setdefault(tables[0], {}) if tables else fields
+        if not isinstance(holder, dict):
+            raise InputError(f"--set gives both {tables[0]} and {field}; keep one")
+        holder[key] = value
+    return fields

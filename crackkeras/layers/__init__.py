@@ -1,5 +1,5 @@
 """The networks' building blocks. Importing this registers our layers, so that Keras can load saved models."""
 
-from crackkeras.layers import depthcrack, dinov2, shuffle, swin
+from crackkeras.layers import depthcrack, dinov2, grey, shuffle, swin
 
-__all__ = ["depthcrack", "dinov2", "shuffle", "swin"]
+__all__ = ["depthcrack", "dinov2", "grey", "shuffle", "swin"]

@@ -10,6 +10,7 @@ from crackkeras.layers.depthcrack import (
     transpose_convolution,
     tri_input_attention,
 )
+from crackkeras.layers.grey import Grey, taking_colour
 
 _ENCODER_WIDTHS = (16, 32, 64, 128, 256)  # Table 1
 _SDE_FILTERS = (8, 4, 2, 1)  # Table 2
@@ -31,9 +32,11 @@ def depthcracknet(
 
     Returns:
         A model from grey levels 0 to 255, `(N, H, W, 1)`, to a softmax of sound and crack, `(N, H, W, 2)`.
+        It turns RGB to grey by itself.
     """
     photo = photo_input(size, channels=1)
-    x = grey = layers.Rescaling(1 / 255, dtype="float32", name="normalise")(photo)
+    x = Grey(dtype="float32", name="grey")(photo)
+    x = grey = layers.Rescaling(1 / 255, dtype="float32", name="normalise")(x)
 
     skips = []
     block = double_convolution if dce else conv_bn
@@ -58,4 +61,4 @@ def depthcracknet(
         if dsc:
             x = separable_conv_bn(x, width, name=f"{name}.dsc")
     logits = layers.Conv2D(2, 1, name="head")(x)
-    return keras.Model(photo, probabilities(logits), name="depthcracknet")
+    return taking_colour(keras.Model(photo, probabilities(logits), name="depthcracknet"))

@@ -27,9 +27,13 @@ def build(name: str, options: dict[str, Any], *, size: int | None, pretrained: b
     if name not in NETWORKS:
         raise InputError(f"there is no network {name!r}; choose from {', '.join(NETWORKS)}")
     network = getattr(import_module(f"crackkeras.models.{NETWORKS[name]}"), name)
-    known = inspect.signature(network).parameters.keys() - {"size"}
+    parameters = inspect.signature(network).parameters
+    known = parameters.keys() - {"size"}
     if unknown := sorted(options.keys() - known):
         raise InputError(f"{name} has no option {unknown[0]!r}; choose from {', '.join(sorted(known))}")
+    for option, value in options.items():
+        if isinstance(parameters[option].default, bool) and value not in (True, False):
+            raise InputError(f"options.{option} is {value!r}; give true or false")
     if not pretrained and "weights" in known:
         options = {**options, "weights": None}
     return network(size=size, **options)

@@ -1,13 +1,15 @@
 """Keras callbacks that spend a budget of steps or minutes, and say how it goes."""
 
 import math
+import sys
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
 import keras
-from rich.progress import Progress
+import numpy as np
 
+from crackkeras.bars import Bar
 from crackkeras.training.recipe import Recipe
 
 # On JAX, setting the rate copies the model's state back from the step, so it is set only this many times.
@@ -57,7 +59,7 @@ class Budget(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         # All is done before the step: a hook after it would make the host wait for the GPU's logs.
         recipe, state = self.recipe, self.state
-        if recipe.schedule != "plateau" and state.spent - self._rate_set_at >= 1 / _RATE_CHANGES:
+        if recipe.scheduled and state.spent - self._rate_set_at >= 1 / _RATE_CHANGES:
             self._rate_set_at = state.spent
             self.model.optimizer.learning_rate = self.rate * rate_factor(recipe, state.spent)
         last, self._tick = self._tick, time.monotonic()
@@ -74,8 +76,8 @@ class Budget(keras.callbacks.Callback):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        scores = {name: float(value) for name, value in logs.items()}
-        rate = float(self.model.optimizer.learning_rate.numpy())
+        scores = {name: float(value) for name, value in logs.items() if np.ndim(value) == 0}
+        rate = float(keras.ops.convert_to_numpy(self.model.optimizer.learning_rate))
         place = {"epoch": epoch + 1, "step": self.state.step, "seconds": round(self.state.seconds, 1)}
         self.state.history.append({**place, "learning_rate": rate, **scores})
         if not math.isfinite(scores["loss"]):
@@ -83,18 +85,16 @@ class Budget(keras.callbacks.Callback):
 
 
 class Report(keras.callbacks.Callback):
-    """Shows a bar for the whole budget, and a line for each epoch, on standard error."""
+    """Moves a bar over what is left of the budget, and prints a line for each epoch on standard error."""
 
-    def __init__(self, state: State, bar: Progress) -> None:
+    def __init__(self, state: State, bar: Bar) -> None:
         super().__init__()
-        self.state, self.bar = state, bar
-        self.task = bar.add_task("Training", total=1)
+        self.state, self.bar, self._from = state, bar, state.spent
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        self.bar.update(self.task, completed=self.state.spent)
+        self.bar.reach((self.state.spent - self._from) / (1 - self._from))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.bar.update(self.task, completed=self.state.spent)
-        scores = "  ".join(f"{name} {logs[name]:.4f}" for name in ("loss", "f1", "val_loss", "val_f1"))
-        line = f"epoch {epoch + 1}  step {self.state.step}  {self.state.spent:.0%}  {scores}"
-        self.bar.console.print(line, highlight=False, soft_wrap=True)
+        shown = [name for name in ("loss", "f1", "val_loss", "val_f1") if name in logs]
+        scores = "  ".join(f"{name} {logs[name]:.4f}" for name in shown)
+        print(f"epoch {epoch + 1}  step {self.state.step}  {self.state.spent:.0%}  {scores}", file=sys.stderr)

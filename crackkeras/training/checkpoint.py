@@ -57,6 +57,20 @@ class Checkpoint(keras.callbacks.Callback):
         return [*self.model.weights, *self.model.optimizer.variables]
 
 
+def fits(path: Path, model: keras.Model) -> bool:
+    """Whether a checkpoint holds weights of the model's shapes, and next the optimiser's count of steps."""
+    if not path.exists():
+        return False
+    with np.load(path) as stored:
+        shapes = [stored[name].shape for name in stored if name.startswith("variable")]
+    return shapes[: len(model.weights) + 1] == [*(tuple(weight.shape) for weight in model.weights), ()]
+
+
+def take_weights(path: Path, model: keras.Model) -> None:
+    with np.load(path) as stored:
+        model.set_weights([stored[f"variable{number}"] for number in range(len(model.weights))])
+
+
 def read_state(path: Path) -> State:
     """Where the run stood at its last checkpoint, or at the start if there is none."""
     if not path.exists():

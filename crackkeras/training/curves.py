@@ -16,7 +16,7 @@ def write_history(history: list[dict[str, float]], out: Path) -> None:
     steps = [epoch["step"] for epoch in history]
     titles = {"loss": "Loss", "f1": "F1 at 0.5", "learning_rate": "Learning rate"}
     for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
-        axes.plot(steps, [epoch[name] for epoch in history], ".-", label="training")
+        axes.plot(steps, [epoch.get(name) for epoch in history], ".-", label="training")
         if f"val_{name}" in history[0]:
             axes.plot(steps, [epoch[f"val_{name}"] for epoch in history], ".-", label="validation")
             axes.legend()

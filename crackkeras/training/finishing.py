@@ -1,5 +1,6 @@
 """What follows training: exports, a threshold from the val split, and scores on whole photos."""
 
+import shlex
 import sys
 from dataclasses import replace
 from functools import partial
@@ -9,49 +10,56 @@ import keras
 import numpy as np
 
 from crackkeras.bars import with_bar
-from crackkeras.data.dataset import Split
-from crackkeras.evaluation.examples import Predict, sweep_examples
+from crackkeras.data.dataset import Dataset, Split
+from crackkeras.evaluation.examples import Predict, score_examples, sweep_examples
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import write_card
 from crackkeras.inference.engine import Engine
 from crackkeras.inference.tiling import probability_map
 from crackkeras.models.loading import load_model
+from crackkeras.scoring.counts import Counts
+from crackkeras.scoring.intervals import paired
 from crackkeras.scoring.sweep import Sweep
 from crackkeras.training.loop import gpus
-from crackkeras.training.sets import Part
+from crackkeras.training.own_model import OwnModel
+from crackkeras.training.sets import Portion
 
 _THRESHOLDS = np.arange(5, 96, 5) / 100
 _NEAR_ENOUGH = 0.001
 
 
-def finish(bundle: Bundle, parts: list[Part], start: Bundle | None) -> Bundle:
-    """Export where TensorFlow is at hand, and put the threshold and the scores on the card."""
-    if keras.backend.backend() == "tensorflow":
-        from crackkeras.training.export import finish_bundle
+def finish(
+    bundle: Bundle, portions: list[Portion], start: Bundle | None, own: OwnModel | None, export: bool
+) -> Bundle:
+    """Export where TensorFlow is at hand, and put the threshold and the scores on the card.
 
-        finish_bundle(bundle.folder)
-    else:
-        print(f"Exporting needs TensorFlow: run `crackkeras export {bundle.folder}` there.", file=sys.stderr)
-    bundle = open_bundle(bundle.folder.resolve())
-    datasets = [part.dataset for part in parts if part.ingredient.scored]
-    predict = predictor(bundle)
-    vals = [_sweep(predict, dataset.val) for dataset in datasets]
-    threshold = bundle.card.recipe["threshold"] or choose_threshold(vals)
+    What an earlier call finished is left as it is.
+    """
+    network = own.network if own else None
+    if export and not (bundle.card.scores and (bundle.folder / "model.onnx").exists()):
+        bundle = _exported(bundle, own)
+    if bundle.card.scores:
+        return bundle
+    datasets = [portion.dataset for portion in portions if portion.ingredient.scored]
+    fixed = bundle.card.recipe["threshold"]
+    after = _Contender(predictor(bundle, network), datasets, fixed)
+    # The start chooses its threshold by the same rule, so that training gets no credit for a better one.
+    before = _Contender(predictor(start), datasets, fixed) if start else None
 
     scores: dict[str, Any] = {}
-    for dataset, val in zip(datasets, vals, strict=True):
+    for dataset, val in zip(datasets, after.vals, strict=True):
         figures = scores[dataset.name] = {}
         if dataset.val:
-            figures["val"] = val.at(threshold).to_json()
-        if dataset.test:
-            figures["test"] = _sweep(predict, dataset.test).at(threshold).to_json()
-    if start is not None:
-        predict = predictor(start)
-        for dataset in datasets:
-            split = "test" if dataset.test else "val"
-            before = _sweep(predict, getattr(dataset, split)).at(start.card.threshold)
-            scores[dataset.name][f"{split} before"] = before.to_json()
-    card = write_card(bundle.folder, replace(bundle.card, threshold=threshold, scores=scores))
+            figures["val"] = val.at(after.threshold).to_json()
+        split = "test" if dataset.test else "val"
+        if (examples := getattr(dataset, split)) and (dataset.test or before):
+            counts = after.counts(examples)
+            figures[split] = sum(counts, Counts()).to_json()
+            if before:
+                earlier = before.counts(examples)
+                figures[f"{split} before"] = sum(earlier, Counts()).to_json()
+                figures[f"{split} gain"] = _gain(counts, earlier, examples, before.threshold)
+    card = write_card(bundle.folder, replace(bundle.card, threshold=after.threshold, scores=scores))
     return Bundle(bundle.folder, card)
 
 
@@ -64,12 +72,63 @@ def choose_threshold(sweeps: list[Sweep]) -> float:
     return float(good[np.abs(good - 0.5).argmin()])
 
 
-def predictor(bundle: Bundle) -> Predict:
-    """A photo to its probability map: on ONNX Runtime if the bundle is exported and there is no GPU."""
+def predictor(bundle: Bundle, model: keras.Model | None = None) -> Predict:
+    """A photo to its probability map: on ONNX Runtime if the bundle is exported and there is no GPU.
+
+    `model` is the bundle's network, if it is already in memory.
+    """
     exported = (bundle.folder / "model.onnx").exists()
-    network = Engine(bundle) if exported and not gpus() else load_model(bundle.folder).predict_on_batch
-    return partial(probability_map, network, feeding=bundle.card.feeding)
+    if exported and not gpus():
+        return partial(probability_map, Engine(bundle), feeding=bundle.card.feeding)
+    run = (model or load_model(bundle.folder)).predict_on_batch
+    return partial(probability_map, run, feeding=bundle.card.feeding)
 
 
-def _sweep(predict: Predict, split: Split) -> Sweep:
-    return sweep_examples(predict, with_bar(split, "Scoring"))
+class _Contender:
+    """A network at its threshold: the `fixed` one, or else the best on the val splits."""
+
+    def __init__(self, predict: Predict, datasets: list[Dataset], fixed: float | None) -> None:
+        self._predict = predict
+        self.vals = [sweep_examples(predict, with_bar(each.val, "Choosing a threshold")) for each in datasets]
+        self.threshold = fixed or choose_threshold(self.vals)
+
+    def counts(self, split: Split) -> list[Counts]:
+        scores = score_examples(
+            self._predict, with_bar(split, "Scoring"), threshold=self.threshold, quick=True
+        )
+        return [image.counts for image in scores.images]
+
+
+def _gain(after: list[Counts], before: list[Counts], split: Split, threshold: float) -> dict[str, Any]:
+    groups = [example.group for example in split]
+    gain = paired(after, before, groups, "f1")
+    low, high = gain["interval"] or (None, None)
+    return {
+        "f1": gain["difference"],
+        "f1_low": low,
+        "f1_high": high,
+        "p_value": gain["p_value"],
+        "more_than_noise": gain["more_than_noise"],
+        "photos": len(set(groups)),
+        "threshold_before": threshold,
+    }
+
+
+def _exported(bundle: Bundle, own: OwnModel | None) -> Bundle:
+    folder = bundle.folder
+    if keras.backend.backend() != "tensorflow":
+        command = [
+            "crackkeras",
+            "export",
+            str(folder),
+            "--format",
+            "onnx",
+            "--out",
+            str(folder / "model.onnx"),
+        ]
+        print(f"Predicting needs an export. Where TensorFlow is, run: {shlex.join(command)}", file=sys.stderr)
+        return bundle
+    from crackkeras.training.export import finish_bundle
+
+    finish_bundle(folder, own and own.network, saved_model=not (own and "saved_model" in own.left_out))
+    return open_bundle(folder)

@@ -1,171 +1,172 @@
 """`train`: a recipe and labelled photos to a bundle."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from crackkeras.data.dataset import Dataset
 from crackkeras.data.sampling.mining import mine
-from crackkeras.errors import InputError
+from crackkeras.fields import check_type
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import CARD, Card, read_card, write_card
 from crackkeras.models.loading import load_model
-from crackkeras.models.registry import EXTENDS, NETWORKS, build
+from crackkeras.models.registry import build
 from crackkeras.training import loop
+from crackkeras.training.callbacks import State
 from crackkeras.training.curves import write_history
 from crackkeras.training.finishing import finish, predictor
-from crackkeras.training.folder import claim
-from crackkeras.training.recipe import Recipe, load_recipe
-from crackkeras.training.sets import Part, open_parts, training_sampler, validation_sampler
+from crackkeras.training.folder import claimed, read_plan
+from crackkeras.training.own_model import OwnModel
+from crackkeras.training.own_objects import OwnObjects, gather, is_terms
+from crackkeras.training.planning import default_folder, plan_recipe
+from crackkeras.training.recipe import Recipe, first_recipes
+from crackkeras.training.sets import Portion, open_portions, training_sampler, validation_sampler
 
 
 def train(
     model: str | keras.Model | None = None,
-    dataset: str | Path | None = None,
+    dataset: str | Path | Dataset | None = None,
     out: str | Path | None = None,
     *,
     data_dir: str | Path | None = None,
     crack_label: str | None = None,
-    init: str | Path | None = None,
+    init: str | Path | Bundle | None = None,
     recipe: str | Path | None = None,
+    loss: Any = None,
+    optimizer: str | keras.Optimizer | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] | None = None,
+    export: bool = True,
     **changes: Any,
 ) -> Bundle:
     """Train a network, choose its threshold on the val split, score it, and write a bundle.
 
-    The same call with the same `out` goes on from the last checkpoint.
+    The same call with the same `out` goes on from the last checkpoint. Any other call is refused that folder.
 
     Args:
         model: A network's name, or a `keras.Model` of your own from levels 0 to 255 to probabilities.
             By default the recipe's, or else HairlineNet.
-        dataset: A named set or a labelled folder. By default the recipe's sets.
+        dataset: A named set, a labelled folder or a `Dataset`. By default the recipe's sets.
         out: The run's folder. By default `runs/NETWORK-DATASET`.
         data_dir, crack_label: As for `load_dataset`.
-        init: A bundle to fine-tune. Its scores on the same photos are reported too.
-        recipe: A shipped recipe's name, or a TOML file. By default the network's own.
+        init: A bundle to fine-tune. It is scored on the same photos, and the gain is reported.
+        recipe: A shipped recipe's name, or a TOML file. By default the network's own, or `plain` for yours.
+        loss: Any loss that `model.compile` takes, or the weights of the recipe's terms: `{"dice": 1}`.
+            By default the one that `model` was compiled with, or else the recipe's.
+        optimizer: A Keras optimiser, which keeps its own learning rate or schedule. By default the one that
+            `model` was compiled with, or else the recipe's.
+        callbacks: Keras callbacks, which run after ours.
+        export: Whether to write `model.onnx`, which `predict` needs, and `saved_model/`.
         changes: Fields of the recipe to replace, such as `minutes=5` or `options={"sde": False}`.
 
     Returns:
         The bundle. Its `card.scores` has each set's figures.
     """
-    start = None if init is None else open_bundle(init)
-    plan = _plan(model, dataset, start, recipe, changes)
-    parts = open_parts(plan, data_dir, crack_label)
-    name = "mix" if len(parts) > 1 else Path(parts[0].dataset.name).name
-    folder = Path("runs", f"{plan.network}-{name}") if out is None else Path(out)
-    claim(folder, plan, parts, start)
-    for part in parts:
-        about = part.describe()
-        photos = ", ".join(f"{count} {split}" for split, count in about["photos"].items())
-        print(f"{about['name']}: {photos}. Terms: {about['terms']}.", file=sys.stderr)
-    if not (folder / CARD).exists():
-        own = model if isinstance(model, keras.Model) else None
-        _fit(plan, parts, own, start, folder)
-    return finish(Bundle(folder, read_card(folder)), parts, start)
+    place = (str, PathLike)
+    check_type("model", model, (str, keras.Model), "a network's name, or a keras.Model")
+    check_type("dataset", dataset, (*place, Dataset), "a set's name, a folder, or what load_dataset returns")
+    check_type("init", init, (*place, Bundle), "a bundle's name or folder")
+    check_type("recipe", recipe, place, "a recipe's name or a TOML file, and single fields as keywords")
+    check_type("out", out, place, "a folder")
+    check_type("data_dir", data_dir, place, "a folder")
+    check_type("crack_label", crack_label, (str, int), "a class's name")
+    if is_terms(loss):
+        changes["loss"] = loss
 
+    start = None if init is None else open_bundle(init.folder if isinstance(init, Bundle) else init)
+    objects = gather(model, loss, optimizer, callbacks)
+    planned = partial(plan_recipe, model, dataset, start, recipe)
+    chosen = planned(objects.changes(), changes)
+    folder = default_folder(chosen) if out is None else Path(out).expanduser()
+    if (earlier := read_plan(folder)) and earlier.fingerprints is None and earlier.recipe != chosen.to_json():
+        # The first release began this run. It had other recipes, and passed over how a model was compiled.
+        objects = gather(None, loss, optimizer, callbacks)
+        chosen = planned(objects.changes(), changes, shelf=first_recipes())
 
-def _plan(
-    model: str | keras.Model | None,
-    dataset: str | Path | None,
-    start: Bundle | None,
-    recipe: str | Path | None,
-    changes: Mapping[str, Any],
-) -> Recipe:
-    """The recipe, with all that the arguments say laid over it."""
-    given: dict[str, Any] = {}
-    inherited: dict[str, Any] = {}
-    default = "hairlinenet"
-    if isinstance(model, str):
-        if model not in NETWORKS:
-            raise InputError(
-                f"there is no network {model!r}; choose from {', '.join(NETWORKS)}, or use --init BUNDLE"
-            )
-        default = given["network"] = model
-    elif model is not None:
-        given = _own_network(model)
-    if start is not None:
-        card = start.card
-        wanted = model or (recipe and load_recipe(recipe, network=card.architecture).network)
-        grows = isinstance(wanted, str) and EXTENDS.get(wanted) == card.architecture
-        if model is not None and model != card.architecture and not grows:
-            raise InputError(f"{start.folder} is a {card.architecture}; leave out --model, or --init")
-    if start is not None and not grows:
-        default = "fine-tune"
-        given = {"network": card.architecture, "options": card.recipe.get("options", {})}
-        given["feeding"] = asdict(card.feeding)
-        inherited = {"crop": card.recipe.get("crop", card.feeding.size)}
-        if card.feeding.fixed_size:  # It is built for that crop, so no recipe may name another.
-            given |= inherited
-    if dataset is not None:
-        given["sets"] = [{"name": str(dataset.absolute()) if isinstance(dataset, Path) else dataset}]
-    return load_recipe(recipe or default, given, changes, **inherited)
-
-
-def _own_network(model: keras.Model) -> dict[str, Any]:
-    shape = getattr(model, "input_shape", None)
-    if not isinstance(shape, tuple) or len(shape) != 4 or shape[1] != shape[2]:
-        raise InputError(
-            f"{model.name} takes {shape}; build it on keras.Input((None, None, 3)), or on a square"
-        )
-    *_, size, channels = shape
-    if size is None:
-        return {"network": "custom", "feeding": {"channels": channels}}
-    return {
-        "network": "custom",
-        "crop": size,
-        "feeding": {"channels": channels, "size": size, "fixed_size": True},
-    }
+    own = OwnModel(model, chosen) if isinstance(model, keras.Model) else None
+    portions = open_portions(chosen, data_dir, crack_label, dataset if isinstance(dataset, Dataset) else None)
+    with claimed(folder, chosen, portions, start, own, objects), own.lent() if own else nullcontext():
+        for about in (portion.describe() for portion in portions):
+            photos = ", ".join(f"{count} {split}" for split, count in about["photos"].items())
+            print(f"{about['name']}: {photos}. Terms: {about['terms']}.", file=sys.stderr)
+        if not (folder / CARD).exists():
+            if own:
+                own.rehearse(export=export)
+            _fit(chosen, portions, start, own, objects, folder)
+        elif own:
+            own.take_weights(folder)
+        return finish(Bundle(folder.resolve(), read_card(folder)), portions, start, own, export)
 
 
 def _fit(
-    recipe: Recipe, parts: list[Part], own: keras.Model | None, start: Bundle | None, folder: Path
+    recipe: Recipe,
+    portions: list[Portion],
+    start: Bundle | None,
+    own: OwnModel | None,
+    objects: OwnObjects,
+    folder: Path,
 ) -> None:
     """Train, and write the history, `model.keras` and last the card, which marks the training as done."""
     miner = None
     if start is not None and recipe.mining > 1:
         miner = partial(mine, predict=predictor(start), threshold=start.card.threshold)
-    samplers = training_sampler(parts, recipe, miner), validation_sampler(parts, recipe)
+    samplers = training_sampler(portions, recipe, miner), validation_sampler(portions, recipe)
     keras.utils.set_random_seed(recipe.seed)
     # A bundle is fine-tuned as it was stored, whatever has since become of its network's function.
-    built = own is None and (start is None or start.card.architecture != recipe.network)
-    gpus = loop.gpus()
-    with loop.on_devices(gpus if own is None else []):
-        if built:
-            size = None if recipe.small_crops else recipe.size
-            model = build(recipe.network, recipe.options, size=size, pretrained=True)
-            for layer in load_model(start.folder).layers if start else ():
-                if layer.weights:
-                    model.get_layer(layer.name).set_weights(layer.get_weights())
-        else:
-            model = own if start is None else load_model(start.folder)
-        state = loop.fit(model, recipe, *samplers, folder)
+    stored = start if start is not None and start.card.architecture == recipe.network else None
+    # What the caller made was made outside any strategy, and so cannot be mirrored.
+    alone = objects.loss is not None or objects.optimizer is not None
+    with loop.on_devices([] if own else loop.gpus()[: 1 if alone else None]):
+        model = own.model if own else load_model(stored.folder) if stored else _started(recipe, start)
+        state = loop.fit(model, recipe, *samplers, folder, objects, own.outputs if own else None)
     write_history(state.history, folder)
 
     # What is kept is float32, of free size where it can be, and without the optimiser's state.
-    if built:
+    if own:
+        own.save(folder)
+    elif stored:
+        keras.Model(model.inputs[0], model.outputs[0], name=model.name).save(folder / "model.keras")
+    else:
         size = recipe.size if recipe.feeding.fixed_size else None
         kept = build(recipe.network, recipe.options, size=size, pretrained=False)
         kept.set_weights(model.get_weights())
-    else:
-        kept = keras.Model(model.inputs[0], model.outputs[0], name=model.name)
-    kept.save(folder / "model.keras")
+        kept.save(folder / "model.keras")
+    write_card(folder, _card(recipe, portions, start, objects, state))
 
-    data = [part.describe() for part in parts]
+
+def _started(recipe: Recipe, start: Bundle | None) -> keras.Model:
+    """The recipe's network on its pretrained encoder, with the weights of any that it grows from."""
+    size = None if recipe.small_crops else recipe.size
+    model = build(recipe.network, recipe.options, size=size, pretrained=True)
+    for layer in load_model(start.folder).layers if start else ():
+        if layer.weights:
+            model.get_layer(layer.name).set_weights(layer.get_weights())
+    return model
+
+
+def _card(
+    recipe: Recipe, portions: list[Portion], start: Bundle | None, objects: OwnObjects, state: State
+) -> Card:
+    data = [portion.describe() for portion in portions]
     data += [entry for entry in (start.card.data if start else []) if entry not in data]
     training = {
         "steps": state.step,
         "samples": state.step * recipe.batch_size,
         "minutes": round(state.seconds / 60, 1),
         "backend": keras.backend.backend(),
-        "device": "GPU" if gpus else "CPU",
+        "device": "GPU" if loop.gpus() else "CPU",
         "keras": keras.__version__,
+        **objects.names(),
         "before": start and start.card.training,
     }
     card = Card(recipe.network, recipe.feeding, recipe.threshold or 0.5, recipe.to_json(), data, _terms(data))
-    write_card(folder, replace(card, training=training))
+    return replace(card, training=training)
 
 
 def _terms(data: list[dict[str, Any]]) -> str:

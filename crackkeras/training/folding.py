@@ -11,7 +11,16 @@ from crackkeras.training.export.dinov2 import runner
 _CONVOLUTIONS = (layers.Conv2D, layers.DepthwiseConv2D)
 
 
-class Folded(keras.Model):
+class StandIn(keras.Model):
+    """Is trained in the place of `model`, on its weights. A callback that saves it saves `model`."""
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__(name=model.name)
+        self.model = model  # Held first, so that the weights are listed in its order.
+        self.save, self.save_weights, self.get_layer = model.save, model.save_weights, model.get_layer
+
+
+class Folded(StandIn):
     """Computes what `model` does in inference, from its own variables, so that training this trains it.
 
     The statistics of all norms stay as they are. Their scales and offsets go on learning. On a CPU, frozen
@@ -19,8 +28,7 @@ class Folded(keras.Model):
     """
 
     def __init__(self, model: keras.Model, *, gpu: bool = False) -> None:
-        super().__init__(name=model.name)
-        self.model = model  # Held first, so that the weights are listed in its order.
+        super().__init__(model)
         pairs = _pairs(model)
         swaps = {convolution: _FoldedPair(convolution, norm) for convolution, norm in pairs}
         norms = {norm for _, norm in pairs}

@@ -5,23 +5,24 @@ import math
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import keras
-from rich.console import Console
-from rich.progress import Progress
 
-from crackkeras.data.sampling.pipeline import to_keras
+from crackkeras.bars import progress
+from crackkeras.data.sampling.pipeline import as_floats, to_keras
 from crackkeras.data.sampling.samples import Sampler
-from crackkeras.data.sampling.workers import in_processes
+from crackkeras.data.sampling.workers import MakeBatch, in_processes
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import core_count
 from crackkeras.training.callbacks import Budget, Report, State
 from crackkeras.training.checkpoint import CHECKPOINT, Checkpoint, read_state
 from crackkeras.training.folding import Folded
-from crackkeras.training.losses import CrackLoss
-from crackkeras.training.metrics import CrackScore
+from crackkeras.training.own_objects import OwnObjects
 from crackkeras.training.recipe import Recipe
+from crackkeras.training.supervision import Outputs, compiled
 
 # An epoch is one sample for each photo, but not so few steps that validating takes over.
 _FEWEST_EPOCH_STEPS = 25
@@ -53,7 +54,15 @@ def on_devices(devices: list[str]) -> Iterator[None]:
         yield
 
 
-def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: Path) -> State:
+def fit(
+    model: keras.Model,
+    recipe: Recipe,
+    train: Sampler,
+    val: Sampler,
+    out: Path,
+    objects: OwnObjects,
+    outputs: Outputs | None = None,
+) -> State:
     """Train until the budget or the patience runs out, going on from any checkpoint in `out`."""
     state = read_state(out / CHECKPOINT)
     if state.step:
@@ -61,22 +70,23 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
     steps = recipe.epoch_steps or max(math.ceil(len(train.examples) / recipe.batch_size), _FEWEST_EPOCH_STEPS)
     watchers = _watchers(recipe)
     checkpoint = Checkpoint(out / CHECKPOINT, state, watchers)
-    _compile(model, _optimizer(recipe), recipe)
-    model.optimizer.build(model.trainable_variables)
+    compile_ = partial(compiled, recipe=recipe, objects=objects, outputs=outputs or Outputs())
+    live = compile_(model, _optimizer(recipe, objects.optimizer))
+    if not live.optimizer.built:
+        live.optimizer.build(model.trainable_variables)
+    # A functional model turns bytes into floats by itself, on its device.
+    batches = to_keras if isinstance(model, keras.Function) else _float_batches
 
     def run(network: keras.Model, train: Sampler, *, until: float, rate: float) -> None:
         budget = Budget(recipe, state, until=until, rate=rate)
-        with (
-            in_processes(train.batch, core_count() if gpus() else 1) as make,
-            Progress(console=Console(stderr=True), transient=True) as bar,
-        ):
+        with in_processes(train.batch, core_count() if gpus() else 1) as make:
             network.fit(
-                to_keras(train, steps, first=state.step, advance=True, make=make),
-                validation_data=to_keras(val, math.ceil(len(val.examples) / recipe.batch_size)),
+                batches(train, steps, first=state.step, advance=True, make=make),
+                validation_data=batches(val, math.ceil(len(val.examples) / recipe.batch_size)),
                 initial_epoch=len(state.history),
                 epochs=len(state.history) if state.spent >= 1 else sys.maxsize,
                 shuffle=False,
-                callbacks=[*watchers, checkpoint, budget, Report(state, bar)],
+                callbacks=[*watchers, checkpoint, budget, report, *objects.callbacks],
                 verbose=0,
             )
         if not math.isfinite(state.history[-1]["loss"]):
@@ -87,26 +97,48 @@ def fit(model: keras.Model, recipe: Recipe, train: Sampler, val: Sampler, out: P
             state.spent = 1
         checkpoint.save()
 
-    # A run that is already over only takes up its checkpoint here.
-    if state.spent >= 1:
-        run(model, train, until=1, rate=recipe.learning_rate)
+    peak = recipe.learning_rate or math.nan  # Only a schedule reads it, and a schedule has one.
     small = replace(train, size=train.size // 2, batch_size=4 * train.batch_size)
-    for until in sorted({recipe.small_crops, recipe.live_norms, 1}):
-        if state.spent >= until:
-            continue
-        network, rate = model, recipe.learning_rate
-        if until > recipe.live_norms:
-            network, rate = Folded(model, gpu=bool(gpus())), rate * _FOLDED_RATE
-            _compile(network, model.optimizer, recipe)
-        run(network, train if until > recipe.small_crops else small, until=until, rate=rate)
+    with progress("Training", 1) as bar:
+        report = Report(state, bar)
+        # A run that is already over only takes up its checkpoint here.
+        if state.spent >= 1:
+            run(live, train, until=1, rate=peak)
+        for until in sorted({recipe.small_crops, recipe.live_norms, 1}):
+            if state.spent >= until:
+                continue
+            network, rate = live, peak
+            if until > recipe.live_norms:
+                network, rate = compile_(Folded(model, gpu=bool(gpus())), live.optimizer), peak * _FOLDED_RATE
+            run(network, train if until > recipe.small_crops else small, until=until, rate=rate)
     return state
 
 
-def _compile(model: keras.Model, optimizer: keras.Optimizer, recipe: Recipe) -> None:
-    model.compile(optimizer, CrackLoss(**recipe.loss), metrics=[CrackScore("f1"), CrackScore("miou")])
+def _float_batches(sampler: Sampler, steps: int, make: MakeBatch | None = None, **how: Any) -> Any:
+    if keras.backend.backend() == "tensorflow":
+        return as_floats(to_keras(sampler, steps, make=make, **how))
+
+    def floats(step: int) -> Any:
+        return tuple(part.astype("float32") for part in (make or sampler.batch)(step))
+
+    return to_keras(sampler, steps, make=floats, **how)
 
 
-def _optimizer(recipe: Recipe) -> keras.Optimizer:
+def _optimizer(recipe: Recipe, own: keras.Optimizer | None) -> keras.Optimizer:
+    """The caller's own, with any rate or decay that the recipe was also given; or else Adam."""
+    if own is not None:
+        if recipe.learning_rate is not None:
+            try:
+                own.learning_rate = recipe.learning_rate
+            except TypeError as error:
+                raise InputError(
+                    "the optimizer has a schedule of its own; leave out learning_rate"
+                ) from error
+        if recipe.weight_decay:
+            own.weight_decay = recipe.weight_decay
+        return own
+    if recipe.learning_rate is None:
+        raise InputError("the recipe has no learning_rate; give one, or an optimizer")
     if not recipe.weight_decay:
         return keras.optimizers.Adam(recipe.learning_rate)
     optimizer = keras.optimizers.AdamW(recipe.learning_rate, weight_decay=recipe.weight_decay)

@@ -4,46 +4,55 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, Literal
+from pathlib import Path, PurePath
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
 
 from crackkeras.data.sampling.augmentation import Augmentation
 from crackkeras.data.sampling.pool import LabelStyle
+from crackkeras.data.sets.catalogue import CATALOGUE
+from crackkeras.data.sets.loading import RENDERED
 from crackkeras.errors import InputError
+from crackkeras.fields import checked
 from crackkeras.inference.card import STRIDE, Feeding, check_threshold
 
 _SHIPPED = Path(__file__).with_name("recipes")
+_FOLDS = 5
+_TABLES = ("options", "feeding", "augmentation", "loss")
+
+Count = Annotated[int, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0)]
+Weight = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Shelf = Mapping[str, Mapping[str, Any]]
+"""The fields of each shipped recipe, by its name."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ingredient:
-    """One labelled set in a recipe.
-
-    Attributes:
-        name: A named set, or a folder.
-        share: How often it is drawn from, relative to the others.
-        sources: The only sources to take from it. Empty takes all.
-        labels: "loose" if they show where cracks are and not how wide; "region" if they only enclose them.
-        most: The most training photos to take, evenly spaced.
-        scale: A range of further magnifications, such as `[0.3, 0.9]` for photos of many megapixels.
-        donor: Whether its cracks, which must be tightly labelled, may be lifted into other photos.
-        surface: Whether its photos are filled by a surface, so that a crack may be drawn anywhere on them.
-        scored: Whether its val split steers the run and its test split is reported.
-    """
+    """One labelled set in a recipe. docs/training.md describes each field."""
 
     name: str
-    share: float = 1
+    share: Positive = 1
     sources: tuple[str, ...] = ()
     labels: LabelStyle = "exact"
-    most: int | None = None
-    scale: tuple[float, float] = (1, 1)
+    most: Count | None = None
+    scale: tuple[Positive, Positive] = (1, 1)
     donor: bool = False
     surface: bool = True
     scored: bool = True
 
-    def __post_init__(self) -> None:
-        _check_choice("labels", self.labels, "exact", "loose", "region")
-        _check_positive(share=self.share)
+    @property
+    def named(self) -> bool:
+        """Whether it is a set that crackkeras knows, and not a folder."""
+        return self.name in CATALOGUE or self.name == RENDERED
+
+    @property
+    def short_name(self) -> str:
+        """Its name, without the way to its folder."""
+        return self.name if self.named else Path(self.name).resolve().name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,41 +61,32 @@ class Recipe:
 
     network: str
     options: dict[str, Any] = field(default_factory=dict)
-    feeding: Feeding
+    feeding: Feeding = field(default_factory=Feeding)
     sets: tuple[Ingredient, ...] = ()
-    split: Literal["official", "paper"] = "official"
-    crop: int = 256
-    augmentation: Augmentation
-    mining: float = 1
-    loss: dict[str, float]
-    batch_size: int
-    learning_rate: float
-    weight_decay: float = 0
-    schedule: Literal["plateau", "cosine", "linear"]
-    warmup: float = 0
-    small_crops: float = 0
-    live_norms: float = 1
-    steps: int
-    minutes: float | None = None
-    epoch_steps: int | None = None
+    split: Literal["official", "paper", "folds"] = "official"
+    folds: Annotated[int, Meta(ge=2)] = _FOLDS
+    fold: Count = 1
+    crop: Count = 256
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    mining: Annotated[float, Meta(ge=1)] = 1
+    loss: dict[Literal["bce", "dice", "image_dice", "alarm"], Weight] = field(default_factory=dict)
+    batch_size: Count
+    learning_rate: Positive | None = None
+    weight_decay: Weight = 0
+    schedule: Literal["plateau", "cosine", "linear", "constant"]
+    warmup: Annotated[float, Meta(ge=0, lt=1)] = 0
+    small_crops: Share = 0
+    live_norms: Share = 1
+    steps: Count
+    minutes: Positive | None = None
+    epoch_steps: Count | None = None
     monitor: Literal["loss", "f1", "miou"] = "loss"
-    patience: int | None = None
+    patience: Count | None = None
     keep: Literal["best", "last"] = "best"
     threshold: float | None = None
-    seed: int = 0
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
     def __post_init__(self) -> None:
-        _check_choice("split", self.split, "official", "paper")
-        _check_choice("schedule", self.schedule, "plateau", "cosine", "linear")
-        _check_choice("monitor", self.monitor, "loss", "f1", "miou")
-        _check_choice("keep", self.keep, "best", "last")
-        for term in self.loss:
-            _check_choice("a term of the loss", term, "bce", "dice", "image_dice", "alarm")
-        counts = ("crop", "batch_size", "learning_rate", "steps", "minutes", "epoch_steps", "patience")
-        _check_positive(**{name: getattr(self, name) for name in counts})
-        for name in ("small_crops", "live_norms"):
-            if not 0 <= (share := getattr(self, name)) <= 1:
-                raise InputError(f"{name} is {share}; give a share of the budget, from 0 to 1")
         if self.small_crops and (self.feeding.fixed_size or self.size % (2 * STRIDE)):
             raise InputError(
                 f"small_crops needs a network of free size, and samples that are a multiple of {2 * STRIDE}"
@@ -95,68 +95,105 @@ class Recipe:
             raise InputError(f"crop is {self.crop}; give a multiple of {STRIDE}")
         if self.threshold is not None:
             check_threshold(self.threshold)
+        if self.fold > self.folds:
+            raise InputError(f"fold is {self.fold}; give 1 to {self.folds}, or more folds")
+        if self.split != "folds" and (self.fold, self.folds) != (1, _FOLDS):
+            raise InputError("fold and folds need --split folds")
+        if self.scheduled and self.learning_rate is None:
+            raise InputError(f"a {self.schedule} schedule needs a learning_rate, as its peak")
 
     @property
     def size(self) -> int:
         """The side of a training sample."""
         return self.feeding.size if self.feeding.mode == "resize" else self.crop
 
+    @property
+    def scheduled(self) -> bool:
+        """Whether the share of the budget that is spent sets the learning rate."""
+        return self.schedule in ("cosine", "linear")
+
     def to_json(self) -> dict[str, Any]:
-        """The recipe as it reads back from a JSON file."""
-        return dict(json.loads(json.dumps(asdict(self), default=str)))
+        """The recipe for a card or a plan. People pass those on, so files and folders are only named."""
+        fields: dict[str, Any] = _plain(self)
+        for entry, ingredient in zip(fields["sets"], self.sets, strict=True):
+            entry["name"] = ingredient.short_name
+        for name, value in self.options.items():
+            if isinstance(value, str):
+                fields["options"][name] = PurePath(value).name
+        return fields
 
 
-def load_recipe(recipe: str | Path, *changes: Mapping[str, Any], **defaults: Any) -> Recipe:
+def shipped_recipes() -> Shelf:
+    return {file.stem: _read_toml(file) for file in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def first_recipes() -> Shelf:
+    """The recipes as the first release shipped them, by which a run that it began goes on."""
+    return dict(json.loads((_SHIPPED / "0.1.0.json").read_bytes()))
+
+
+def load_recipe(
+    recipe: str | Path, *changes: Mapping[str, Any], shelf: Shelf | None = None, **defaults: Any
+) -> Recipe:
     """Read a shipped recipe by name, or a TOML file, over `defaults`, and lay `changes` over it in turn."""
-    fields = defaults | _read(recipe)
-    for change in changes:
-        fields = _overlay(fields, change)
-    return recipe_from(fields, recipe)
-
-
-def recipe_from(fields: dict[str, Any], origin: str | Path) -> Recipe:
-    """A recipe from its fields as TOML or JSON holds them. Those left out get their defaults."""
+    fields = defaults | _read(recipe, shelf or shipped_recipes())
     try:
-        parts: dict[str, Any] = {
-            "feeding": Feeding(**fields.get("feeding", {})),
-            "augmentation": Augmentation(**fields.get("augmentation", {})),
-            "sets": tuple(Ingredient(**entry) for entry in fields.get("sets", ())),
-        }
-        return Recipe(**fields | parts)
-    except (TypeError, InputError) as error:
-        raise InputError(f"the recipe {origin} cannot be used: {error}") from error
+        for change in changes:
+            fields = _overlay(fields, {name: _plain(value, name) for name, value in change.items()})
+        return checked(fields, Recipe)
+    except InputError as error:
+        raise InputError(f"the recipe {recipe} cannot be used: {error}") from error
 
 
-def _read(recipe: str | Path) -> dict[str, Any]:
-    names = sorted(file.stem for file in _SHIPPED.glob("*.toml"))
-    file = _SHIPPED / f"{recipe}.toml" if recipe in names else Path(recipe)
+def _read(recipe: str | Path, shelf: Shelf) -> dict[str, Any]:
+    names = ", ".join(shelf)
     try:
-        fields = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        fields = dict(shelf[str(recipe)]) if recipe in shelf else _read_toml(Path(recipe))
     except OSError as error:
-        raise InputError(f"{recipe} is neither a TOML file nor one of {', '.join(names)}") from error
+        raise InputError(f"{recipe} is neither a TOML file nor one of {names}") from error
+    base = fields.pop("base", None)
+    if base not in (None, *shelf):
+        raise InputError(f"the base of {recipe} is {base!r}; choose from {names}")
+    return _overlay(_read(base, shelf) if base else {}, fields)
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{file} is not TOML in UTF-8 ({error}); correct it") from error
-    if "base" not in fields:
-        return fields
-    _check_choice(f"the base of {file}", fields["base"], *names)
-    return _overlay(_read(fields.pop("base")), fields)
 
 
 def _overlay(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    tables = {
-        key: {**under[key], **value}
-        for key, value in over.items()
-        if isinstance(value, dict) and isinstance(under.get(key), dict)
-    }
-    return {**under, **over, **tables}
+    """Drop the fields that `over` names in `unset`, and then lay it on, table by table."""
+    fields = {name: dict(value) if isinstance(value, dict) else value for name, value in under.items()}
+    unset = over.get("unset", [])
+    for name in map(str, unset if isinstance(unset, list) else [unset]):
+        table, _, key = name.rpartition(".")
+        holder = fields.get(table) if table else fields
+        if not isinstance(holder, dict) or key not in holder:
+            raise InputError(f"unset names {name}, which the base does not set; take it out")
+        del holder[key]
+    for name, value in over.items():
+        if isinstance(value, dict) and isinstance(fields.get(name), dict):
+            fields[name] |= value
+        elif value is None and name in _TABLES:
+            fields[name] = {}
+        elif name != "unset":
+            fields[name] = value
+    return fields
 
 
-def _check_choice(name: str, value: str, *choices: str) -> None:
-    if value not in choices:
-        raise InputError(f"{name} is {value!r}; choose from {', '.join(choices)}")
+def _plain(value: Any, name: str = "the recipe") -> Any:
+    """A value from Python as JSON would hold it."""
 
+    def convert(part: Any) -> Any:
+        if isinstance(part, np.generic | np.ndarray):
+            return part.tolist()
+        if isinstance(part, Recipe | Feeding | Augmentation | Ingredient):
+            return asdict(part)
+        if isinstance(part, PurePath):
+            return str(part)
+        raise InputError(f"{name} holds a {type(part).__name__}; give numbers, words, lists or dicts")
 
-def _check_positive(**values: float | None) -> None:
-    for name, value in values.items():
-        if value is not None and not value > 0:
-            raise InputError(f"{name} is {value}; give a number above 0")
+    return json.loads(json.dumps(value, default=convert))

@@ -15,7 +15,7 @@ from crackkeras.data.sampling.samples import Sampler
 from crackkeras.data.sets.catalogue import CATALOGUE
 from crackkeras.data.sets.loading import load_dataset
 from crackkeras.data.sets.origins import repeated_scenes
-from crackkeras.data.sets.splits import ensure_splits
+from crackkeras.data.sets.splits import HELD_OUT, ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import Cores
 from crackkeras.training.recipe import Ingredient, Recipe
@@ -25,11 +25,12 @@ _MOST_VALIDATED = 768
 _FEWEST_CROPS = 32
 
 
-class Part(NamedTuple):
-    """An ingredient, and the photos that it stands for."""
+class Portion(NamedTuple):
+    """An ingredient, and the photos that it stands for. `published` is whether they are a named set's."""
 
     ingredient: Ingredient
     dataset: Dataset
+    published: bool
 
     def describe(self) -> dict[str, Any]:
         """What a card says of it."""
@@ -43,16 +44,21 @@ class Part(NamedTuple):
         }
 
 
-def open_parts(recipe: Recipe, data_dir: str | Path | None, crack_label: str | None) -> list[Part]:
-    """Load a recipe's sets. In a mix, a scene that any set holds out is trained on by none."""
+def open_portions(
+    recipe: Recipe, data_dir: str | Path | None, crack_label: str | None, given: Dataset | None = None
+) -> list[Portion]:
+    """Load a recipe's sets, unless `given`. In a mix, none trains on a scene that any holds out."""
+
+    def load(name: str) -> Dataset:
+        if given is None or name != given.name:
+            return load_dataset(name, data_dir=data_dir, crack_label=crack_label)
+        return replace(given, train=Split(given.train), val=Split(given.val), test=Split(given.test))
+
     if not recipe.sets:
         raise InputError(
             f"this recipe names no data; give --dataset a folder or one of {', '.join(CATALOGUE)}"
         )
-    datasets = [
-        _split(load_dataset(ingredient.name, data_dir=data_dir, crack_label=crack_label), ingredient, recipe)
-        for ingredient in recipe.sets
-    ]
+    datasets = [_split(load(ingredient.name), ingredient, recipe) for ingredient in recipe.sets]
     if len(datasets) > 1:
         held_out = {example.group for dataset in datasets for example in dataset.val + dataset.test}
         held_out |= repeated_scenes()
@@ -60,17 +66,22 @@ def open_parts(recipe: Recipe, data_dir: str | Path | None, crack_label: str | N
     for dataset in datasets:
         if not dataset.train:
             raise InputError(f"{dataset.name} has no training photos; give a folder that holds some")
-    parts = list(map(Part, recipe.sets, datasets))
-    if not any(part.dataset.val for part in parts if part.ingredient.scored):
+    portions = [
+        Portion(ingredient, dataset, ingredient.named and given is None)
+        for ingredient, dataset in zip(recipe.sets, datasets, strict=True)
+    ]
+    if not any(portion.dataset.val for portion in portions if portion.ingredient.scored):
         raise InputError("no photo is left to validate on; give labelled photos of at least three scenes")
-    return parts
+    return portions
 
 
 def training_sampler(
-    parts: list[Part], recipe: Recipe, miner: Callable[[Decoded], Decoded] | None = None
+    portions: list[Portion], recipe: Recipe, miner: Callable[[Decoded], Decoded] | None = None
 ) -> Sampler:
     """Draws from each set by its share. Photos in which `miner` finds false alarms come more often."""
-    pools = [decode_all(part.dataset.train, recipe.feeding, part.ingredient.labels) for part in parts]
+    pools = [
+        decode_all(portion.dataset.train, recipe.feeding, portion.ingredient.labels) for portion in portions
+    ]
     if not any(len(example.spots) for pool in pools for example in pool):
         raise InputError(
             "no training label has a crack in it; see how they are read with `crackkeras data check`"
@@ -79,9 +90,9 @@ def training_sampler(
         pools = [list(Cores().map(miner, pool)) for pool in pools]
     weights = [np.where([len(example.alarms) for example in pool], recipe.mining, 1) for pool in pools]
     shares = np.concatenate(
-        [part.ingredient.share * own / own.sum() for part, own in zip(parts, weights, strict=True)]
+        [portion.ingredient.share * own / own.sum() for portion, own in zip(portions, weights, strict=True)]
     )
-    ingredients = [part.ingredient for part in parts for _ in part.dataset.train]
+    ingredients = [portion.ingredient for portion in portions for _ in portion.dataset.train]
     donors = shares * [ingredient.donor for ingredient in ingredients]
     return _sampler(
         recipe,
@@ -95,9 +106,11 @@ def training_sampler(
     )
 
 
-def validation_sampler(parts: list[Part], recipe: Recipe) -> Sampler:
+def validation_sampler(portions: list[Portion], recipe: Recipe) -> Sampler:
     """The same plain samples in every epoch, as many from each scored set."""
-    splits = [part.dataset.val for part in parts if part.ingredient.scored and part.dataset.val]
+    splits = [
+        portion.dataset.val for portion in portions if portion.ingredient.scored and portion.dataset.val
+    ]
     fewest = _FEWEST_CROPS if recipe.feeding.mode == "tiles" else 1
     each = min(max(fewest, *map(len, splits)), _MOST_VALIDATED // len(splits))
     examples: list[Decoded] = []
@@ -123,7 +136,32 @@ def _split(dataset: Dataset, ingredient: Ingredient, recipe: Recipe) -> Dataset:
         dataset = replace(dataset, train=Split(evenly(dataset.train, ingredient.most)))
     if recipe.split == "paper":
         return _paper_split(dataset, ingredient.name, recipe.seed)
+    if recipe.split == "folds" and ingredient.scored:
+        return _fold(dataset, recipe.fold, recipe.folds)
     return ensure_splits(dataset) if ingredient.scored and dataset.train and not dataset.val else dataset
+
+
+def _fold(dataset: Dataset, fold: int, folds: int) -> Dataset:
+    """Test on one fold of all the photos, and validate on some of the rest. No seed changes the deal."""
+    from sklearn.model_selection import GroupKFold, GroupShuffleSplit
+
+    everything = Split(dataset.train + dataset.val + dataset.test)
+    # This gives one group to all that show the same surface.
+    joined = ensure_splits(replace(dataset, train=everything, val=Split(), test=Split()), val=0, test=0).train
+    groups = np.array([example.group for example in joined])
+    if (scenes := len(set(groups))) < folds:
+        raise InputError(
+            f"{dataset.name} has {scenes} separate photos, counting crops and overlapping views as one, "
+            f"which is too few for {folds} folds; add photos, or give fewer folds"
+        )
+    rest, test = list(GroupKFold(folds).split(groups, groups=groups))[fold - 1]
+    if len(set(groups[rest])) < 2:
+        raise InputError(f"fold {fold} leaves one photo to train and validate on; give more folds")
+    train, val = next(
+        GroupShuffleSplit(1, test_size=HELD_OUT, random_state=0).split(rest, groups=groups[rest])
+    )
+    hands = (Split(joined[number] for number in hand) for hand in (rest[train], rest[val], test))
+    return replace(dataset, train=next(hands), val=next(hands), test=next(hands))
 
 
 def _paper_split(dataset: Dataset, name: str, seed: int) -> Dataset:

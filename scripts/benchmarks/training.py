@@ -16,14 +16,14 @@ from crackkeras.training import loop
 from crackkeras.training.folding import Folded
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.recipe import load_recipe
-from crackkeras.training.sets import open_parts, training_sampler
+from crackkeras.training.sets import open_portions, training_sampler
 
 BATCHES = {"hairlinenet": 8, "depthcracknet": 8, "swin_denseaspp": 1}
 
 
 def pipeline(dataset: str) -> None:
     recipe = load_recipe("hairlinenet", {"sets": [{"name": dataset}]})
-    sampler = training_sampler(open_parts(recipe, None, None), recipe)
+    sampler = training_sampler(open_portions(recipe, None, None), recipe)
     cv2.setNumThreads(1)
     steps = 100
     with in_processes(sampler.batch, core_count()) as make:

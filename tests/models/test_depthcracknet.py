@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 import crackkeras
+from crackkeras.data.rendering.scenes import render_set
 from crackkeras.layers.depthcrack import VolumeConv, tri_input_attention
+from crackkeras.training.losses import CrackLoss
 
 
 def test_it_has_the_shapes_of_tables_1_to_3_and_the_papers_size():
@@ -35,6 +37,16 @@ def test_it_has_the_shapes_of_tables_1_to_3_and_the_papers_size():
 def test_switches_give_the_rows_of_the_ablation(switches, weights):
     model = crackkeras.depthcracknet(**switches)
     assert (model.count_params(), model.output_shape) == (weights, (None, None, None, 2))
+
+
+def test_it_takes_the_colour_batches_of_to_tf_as_grey(tmp_path):
+    model = crackkeras.depthcracknet(dce=False, tmsa=False, sde=False)
+    split = crackkeras.load_dataset(render_set(tmp_path, 2, shape=(32, 32))).train
+    colour, grey = (split.to_tf(size=32, batch_size=2, augment=False, **how) for how in ({}, {"channels": 1}))
+    ((photos, _),), ((levels, _),) = colour, grey
+    np.testing.assert_allclose(model.get_layer("grey")(photos), levels, atol=0.51)
+    model.compile("sgd", CrackLoss())
+    assert np.isfinite(model.fit(colour, shuffle=False, verbose=0).history["loss"]).all()
 
 
 @pytest.mark.parametrize("depth", [4, 16])

@@ -62,10 +62,11 @@ def test_plain_tensorflow_serves_a_saved_model(bundle, tmp_path):
     assert list(map(float, done.stdout.split())) == pytest.approx([expected] * 2), done.stderr
 
 
-def test_layers_that_we_do_not_translate_are_traced(tmp_path):
+def test_layers_that_we_do_not_translate_are_traced_and_named(tmp_path, capsys):
     model, out = network(activation="elu"), tmp_path / "small.onnx"
     export(bundled(model, tmp_path / "bundle"), "onnx", out)
     assert onnx.load(out).producer_name == "tf2onnx"
+    assert "a Conv2D with no direct form, so tf2onnx traces it" in capsys.readouterr().err
     assert b"tf_half_pixel_for_nn" not in out.read_bytes()
     np.testing.assert_allclose(FORMATS["onnx"].open(out)(PHOTOS), model(PHOTOS), atol=1e-5)
 
@@ -123,6 +124,18 @@ def test_an_export_never_replaces_other_files(bundle, format, name):
     with pytest.raises(InputError, match=r"is not an earlier|cannot be written"):
         export(bundle, format, bundle / name)
     assert {path: path.read_bytes() for path in bundle.iterdir()} == before
+
+
+def test_an_export_never_replaces_another_bundles_network(bundle, dark_bundle):
+    before = (dark_bundle / "model.onnx").read_bytes()
+    with pytest.raises(InputError, match="another bundle"):
+        export(bundle, "onnx", dark_bundle / "model.onnx")
+    assert (dark_bundle / "model.onnx").read_bytes() == before
+
+
+def test_a_folder_of_assets_is_not_taken_for_a_saved_model(bundle, write_files):
+    with pytest.raises(InputError, match="is not an earlier"):
+        export(bundle, "savedmodel", write_files({"assets/logo.svg": "mine"}))
 
 
 def test_an_unknown_format_is_refused(bundle, tmp_path):

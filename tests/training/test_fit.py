@@ -1,26 +1,32 @@
 import csv
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
+from PIL import Image
 
 import crackkeras
 from crackkeras import InputError
 from crackkeras.cli import main
+from crackkeras.data.dataset import Dataset
 from crackkeras.data.rendering.scenes import render_set
 from crackkeras.data.sampling.samples import Sampler
-from crackkeras.training import checkpoint
+from crackkeras.inference.card import read_card, write_card
+from crackkeras.models import carefulnet
+from crackkeras.training import checkpoint, finishing, loop
 from crackkeras.training.losses import CrackLoss
 from crackkeras.training.metrics import CrackScore
 
 QUICK = {"crop": 32, "batch_size": 4, "learning_rate": 0.03, "epoch_steps": 20}
-PLAIN = {"lookalikes": 0, "rendered_cracks": 0, "smooth_cracks": 0, "camera": 0, "light": 0}
+USUAL = {"steps": 80, "live_norms": 0.5, "augmentation": {"light": 0}} | QUICK
 
 
 def tiny():
@@ -43,10 +49,12 @@ def photos(tmp_path_factory):
         return render_set(tmp_path_factory.mktemp("photos"), 12, shape=(64, 96))
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def train(photos, out, **changes):
-    return crackkeras.train(
-        tiny(), photos, out, **{"steps": 80, "live_norms": 0.5, "augmentation": PLAIN} | QUICK | changes
-    )
+    return crackkeras.train(tiny(), photos, out, **USUAL | changes)
 
 
 @pytest.fixture(scope="module")
@@ -66,16 +74,118 @@ def test_training_learns_and_writes_a_bundle_that_predicts(bundle, photos):
 
 
 def test_another_run_is_never_overwritten(bundle, photos):
-    with pytest.raises(InputError, match="holds another run"):
+    with pytest.raises(InputError, match="holds another run, which differs in its recipe's steps"):
         train(photos, bundle.folder, steps=81)
 
 
-def test_a_run_stored_before_a_field_existed_is_still_its_own(bundle, photos, tmp_path):
-    shutil.copytree(bundle.folder, tmp_path, dirs_exist_ok=True)
-    plan = json.loads((tmp_path / "plan.json").read_text())
-    del plan["recipe"]["small_crops"]
-    (tmp_path / "plan.json").write_text(json.dumps(plan))
-    assert train(photos, tmp_path).card.training == bundle.card.training
+def test_a_finished_run_is_left_as_it_is_and_gives_the_model_its_weights(bundle, photos):
+    before, model = contents(bundle.folder), tiny()
+    assert crackkeras.train(model, photos, bundle.folder, **USUAL).card == bundle.card
+    assert contents(bundle.folder) == before
+    np.testing.assert_array_equal(
+        model.get_weights()[0], crackkeras.load_model(bundle.folder).get_weights()[0]
+    )
+
+
+def test_a_corrected_label_makes_it_another_run(bundle, photos, tmp_path):
+    moved = shutil.copytree(photos, tmp_path / photos.name)
+    assert train(moved, bundle.folder).card == bundle.card
+    mask = next((moved / "masks").iterdir())
+    pixels = np.array(Image.open(mask).convert("L"))
+    pixels[:2] = 255
+    Image.fromarray(pixels).save(mask)
+    with pytest.raises(InputError, match="differs in its photos or labels"):
+        train(moved, bundle.folder)
+
+
+@pytest.mark.parametrize("name", ["model.keras", "history.csv", "saved_model/v1/notes.txt", "plan.json"])
+def test_a_folder_with_the_users_files_is_refused(name, photos, write_files):
+    folder = write_files({name: "mine"})
+    with pytest.raises(InputError, match=name.split("/")[0]):
+        train(photos, folder)
+    assert contents(folder) == {folder / name: b"mine"}
+
+
+def test_a_bundle_holds_no_path(bundle, photos):
+    assert bundle.card.recipe["sets"][0]["name"] == photos.name
+    assert not [path for path, data in contents(bundle.folder).items() if bytes(photos.parent) in data]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"model": crackkeras.hairlinenet},
+        {"dataset": ["a.jpg"]},
+        {"out": 3},
+        {"init": 3},
+        {"recipe": {"steps": 3}},
+        {"loss": 3},
+        {"loss": keras.losses.Dice},
+        {"optimizer": keras.optimizers.SGD},
+        {"optimizer": "fastest"},
+        {"callbacks": keras.callbacks.History()},
+        {"steps": "many"},
+        {"minutes": object()},
+    ],
+    ids=lambda given: next(iter(given)),
+)
+def test_a_wrong_type_is_named(given):
+    with pytest.raises(InputError, match=next(iter(given))):
+        crackkeras.train(**given)
+
+
+def test_a_better_threshold_is_not_credited_to_training(bundle, photos, tmp_path, capsys):
+    start = shutil.copytree(bundle.folder, tmp_path / "start")
+    write_card(start, replace(bundle.card, threshold=0.99))
+    options = ["--dataset", photos, "--init", start, "--out", tmp_path / "run"]
+    with pytest.raises(SystemExit, match="0"):
+        main(
+            ["train", *map(str, options), "--set=steps=1", "--set=learning_rate=1e-12", "--set=export=false"]
+        )
+    gain = read_card(tmp_path / "run").scores[photos.name]["test gain"]
+    assert gain["f1"] == pytest.approx(0, abs=1e-3)
+    assert gain["threshold_before"] == bundle.card.threshold
+    assert "too few photos to tell (2 separate ones" in capsys.readouterr().out
+
+
+def test_mining_returns_to_the_starts_false_alarms(bundle, photos, tmp_path, monkeypatch):
+    folder = shutil.copytree(photos, tmp_path / "photos")
+    for number in range(2):  # Dark lines that are not labelled.
+        picture = np.full((64, 96, 3), 170, np.uint8)
+        picture[20 + 20 * number : 23 + 20 * number] = 20
+        Image.fromarray(picture).save(folder / "images" / f"joint{number}.png")
+        Image.new("L", (96, 64)).save(folder / "masks" / f"joint{number}.png")
+    everything = crackkeras.load_dataset(folder).train
+    joints = [example for example in everything if "joint" in example.name]
+    others = [example for example in everything if "joint" not in example.name]
+    dataset = Dataset("joints", joints + others[2:], others[:2], ())
+    samplers, fit = [], loop.fit
+    monkeypatch.setattr(loop, "fit", lambda *given: samplers.append(given[2]) or fit(*given))
+    crackkeras.train(None, dataset, tmp_path / "run", init=bundle, mining=4, steps=1, export=False)
+    (sampler,) = samplers
+    for number, example in enumerate(sampler.examples[:2]):
+        assert np.median(example.alarms[:, 1]) == pytest.approx(21 + 20 * number, abs=2)
+    assert sampler.shares[:2] == pytest.approx(4 * sampler.shares.min())
+
+
+def test_a_network_that_grows_from_a_bundle_starts_with_its_answers(photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(carefulnet, "_DINO_WIDTH", 64)
+    monkeypatch.setattr(carefulnet, "_TAPS", (1,))
+    picture, started = np.random.default_rng(0).uniform(0, 255, (1, 32, 32, 3)), []
+
+    def stop(model, *_):
+        started.append(model)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "fit", stop)
+    with pytest.raises(KeyboardInterrupt):
+        crackkeras.train(
+            "carefulnet", photos, tmp_path, init="hairlinenet", crop=32, options={"weights": None}
+        )
+    assert started[0].name == "carefulnet"
+    np.testing.assert_allclose(started[0](picture), crackkeras.load_model()(picture), rtol=1e-4)
+    with pytest.raises(InputError, match="is a hairlinenet"):
+        crackkeras.train("unet", photos, tmp_path, init="hairlinenet")
 
 
 def test_small_crops_are_half_as_wide_and_four_times_as_many(photos, tmp_path, monkeypatch):
@@ -88,7 +198,7 @@ def test_small_crops_are_half_as_wide_and_four_times_as_many(photos, tmp_path, m
         return made
 
     monkeypatch.setattr(Sampler, "batch", watched)
-    train(photos, tmp_path, crop=64, steps=8, epoch_steps=2, small_crops=0.75, live_norms=0.25)
+    train(photos, tmp_path, crop=64, steps=8, epoch_steps=2, small_crops=0.75, live_norms=0.25, export=False)
     assert [shapes[step] for step in range(8)] == [(16, 32)] * 6 + [(4, 64)] * 2
     assert [epoch["step"] for epoch in history(tmp_path)] == [2, 4, 6, 8]
 
@@ -104,8 +214,8 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(checkpoint.Checkpoint, "on_train_batch_begin", save_and_die)
-        train(photos, tmp_path)
-    train(photos, tmp_path)
+        train(photos, tmp_path, export=False)
+    train(photos, tmp_path, export=False)
     assert f"Going on from step {step}" in capsys.readouterr().err
     for ours, unbroken in zip(
         *(crackkeras.load_model(f).get_weights() for f in (tmp_path, bundle.folder)), strict=True
@@ -127,7 +237,9 @@ def test_fine_tuning_fits_its_minutes_and_scores_before_and_after(bundle, photos
 @pytest.mark.parametrize(("line", "crop"), [("", 32), ("crop = 64", 64)])
 def test_fine_tuning_keeps_the_bundles_crop_unless_the_recipe_names_one(line, crop, bundle, photos, tmp_path):
     (recipe := tmp_path / "mine.toml").write_text(f'base = "fine-tune"\nsteps = 1\n{line}')
-    tuned = crackkeras.train(dataset=photos, out=tmp_path / "run", init=bundle.folder, recipe=recipe)
+    tuned = crackkeras.train(
+        dataset=photos, out=tmp_path / "run", init=bundle.folder, recipe=recipe, export=False
+    )
     assert tuned.card.recipe["crop"] == crop
 
 
@@ -141,7 +253,7 @@ def test_a_plateau_halves_the_rate_and_then_stops(photos, tmp_path):
         "epoch_steps": 2,
         "monitor": "loss",
     }
-    crackkeras.train(frozen, photos, tmp_path, **QUICK | changes)
+    crackkeras.train(frozen, photos, tmp_path, export=False, **QUICK | changes)
     assert [epoch["learning_rate"] * 1e12 for epoch in history(tmp_path)] == pytest.approx(
         [1, 1, 0.5, 0.25, 0.125]
     )
@@ -206,5 +318,14 @@ def test_on_jax_each_epoch_has_new_samples_and_exports_are_left_for_later(photos
     command = [sys.executable, "-c", textwrap.dedent(program), photos, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"KERAS_BACKEND": "jax"})
     assert done.returncode == 0, done.stderr
-    assert "crackkeras export" in done.stderr
     assert list(json.loads((tmp_path / "card.json").read_text())["checksums"]) == ["model.keras"]
+
+
+def test_without_tensorflow_the_advised_export_works(photos, tmp_path, monkeypatch, capsys):
+    unexported = train(photos, tmp_path / "my run", steps=1, export=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(keras.backend, "backend", lambda: "jax")
+        finishing.finish(unexported, [], None, None, True)
+    with pytest.raises(SystemExit, match="0"):
+        main(shlex.split(capsys.readouterr().err.partition("run: crackkeras ")[2]))
+    assert crackkeras.Detector(unexported.folder)(next((photos / "images").iterdir())).mask.shape == (64, 96)

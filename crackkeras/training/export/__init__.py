@@ -2,7 +2,10 @@
 
 import tempfile
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import keras
@@ -11,8 +14,9 @@ import onnx
 from numpy.typing import NDArray
 
 from crackkeras.errors import InputError
+from crackkeras.fields import check_type
 from crackkeras.inference.bundle import open_bundle
-from crackkeras.inference.card import Card, read_card, write_card
+from crackkeras.inference.card import CARD, MODEL_FILES, Card, read_card, write_card
 from crackkeras.layers.dinov2 import Dinov2
 from crackkeras.models.loading import load_model
 from crackkeras.training.export.dinov2 import at_8_bits
@@ -32,10 +36,15 @@ def export(bundle_folder: str | Path, format: str, out: str | Path) -> float:
     Raises:
         InputError: The export failed or disagrees, or `out` holds something else. Nothing was written.
     """
-    if format not in FORMATS:
+    check_type("the bundle", bundle_folder, (str, PathLike), "a shipped name or a bundle's folder")
+    check_type("out", out, (str, PathLike), "a path")
+    if format not in list(FORMATS):
         raise InputError(f"there is no export format {format!r}; choose from {', '.join(FORMATS)}")
     bundle, out = open_bundle(bundle_folder), Path(out).expanduser().resolve()
     _check_replaceable(out, format)
+    other = out.parent != bundle.folder and (out.parent / CARD).exists()
+    if other and out.name in (*MODEL_FILES, "saved_model"):
+        raise InputError(f"{out} belongs to another bundle; give a path outside {out.parent}")
     with keras.device("cpu"):
         model = load_model(bundle.folder)
     difference = write_verified(model, format, out, size=bundle.card.feeding.size)
@@ -44,25 +53,28 @@ def export(bundle_folder: str | Path, format: str, out: str | Path) -> float:
     return difference
 
 
-def finish_bundle(folder: Path) -> None:
-    """Given `model.keras` and `card.json`, add `model.onnx` and `saved_model/`, and update the card."""
+def finish_bundle(folder: Path, model: keras.Model | None = None, *, saved_model: bool = True) -> None:
+    """Given `model.keras` and `card.json`, add `model.onnx` and `saved_model/`, and update the card.
+
+    `model` is the bundle's network, if it is in memory. Its layers then need not be registered.
+    """
+    folder = Path(folder)
+    _check_replaceable(folder / "saved_model", "savedmodel")
     write_card(folder, read_card(folder))
     with keras.device("cpu"):
-        model = load_model(folder)
+        model = model or load_model(folder)
     card = _with_input_size(read_card(folder), model)
     write_verified(model, "onnx", folder / "model.onnx", size=card.feeding.size)
     write_card(folder, card)
-    write_verified(model, "savedmodel", folder / "saved_model", size=card.feeding.size)
+    if saved_model:
+        write_verified(model, "savedmodel", folder / "saved_model", size=card.feeding.size)
 
 
 def write_verified(model: keras.Model, format: str, out: Path, *, size: int = _LARGEST_TRIAL) -> float:
     """Write `model` in float32 at `out`, if the written file agrees with it. Returns the largest difference.
 
-    A model of free size is tried at `size`, up to 256, and at one other. One in mixed precision is left
-    in float32.
+    A model of free size is tried at `size`, up to 256, and at one other.
     """
-    for layer in model._flatten_layers():  # Keras has no public walk through layers inside layers.
-        layer.dtype_policy = "float32"
     _, write, open_export = FORMATS[format]
     trials = _trial_photos(model.input_shape, min(size, _LARGEST_TRIAL))
     try:
@@ -71,7 +83,7 @@ def write_verified(model: keras.Model, format: str, out: Path, *, size: int = _L
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}); choose another path") from error
     # A GPU rounds its products more coarsely than the tolerance.
-    with scratch, keras.device("cpu"):
+    with scratch, keras.device("cpu"), _in_float32(model):
         written = Path(scratch.name, "new")
         try:
             write(model, written)
@@ -80,9 +92,7 @@ def write_verified(model: keras.Model, format: str, out: Path, *, size: int = _L
             raise
         except Exception as error:  # The converters' and runtimes' exceptions share no base.
             cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300)
-            raise InputError(
-                f"{model.name} cannot be exported as {format} ({cause}); try another format"
-            ) from error
+            raise InputError(f"{model.name} cannot be exported as {format} ({cause})") from error
         difference = max(
             _compare(model, photos, got, format) for photos, got in zip(trials, found, strict=True)
         )
@@ -95,6 +105,19 @@ def write_verified(model: keras.Model, format: str, out: Path, *, size: int = _L
     return difference
 
 
+@contextmanager
+def _in_float32(model: keras.Model) -> Iterator[None]:
+    # Keras has no public walk through layers inside layers.
+    policies = [(layer, layer.dtype_policy) for layer in model._flatten_layers()]
+    for layer, _ in policies:
+        layer.dtype_policy = "float32"
+    try:
+        yield
+    finally:
+        for layer, policy in policies:
+            layer.dtype_policy = policy
+
+
 def _compare(model: keras.Model, photos: NDArray[np.uint8], found: NDArray[np.float32], format: str) -> float:
     expected = keras.ops.convert_to_numpy(model(photos.astype(np.float32), training=False))
     if np.isnan(expected).any():
@@ -103,7 +126,7 @@ def _compare(model: keras.Model, photos: NDArray[np.uint8], found: NDArray[np.fl
     if found.shape != expected.shape or not np.allclose(found, expected, rtol=2e-3, atol=1e-5):
         raise InputError(
             f"{model.name} as {format} disagrees with Keras on photos of shape {photos.shape}, so nothing "
-            "was written; build it at a fixed size, or try another format"
+            "was written; build it at a fixed size"
         )
     return float(np.abs(found - expected).max())
 
@@ -149,7 +172,10 @@ def _check_replaceable(out: Path, format: str) -> None:
     """An export replaces only an earlier one of its kind."""
     suffix = FORMATS[format].suffix
     if out.is_dir():
-        replaceable = not suffix and {part.name for part in out.iterdir()} <= _SAVED_MODEL_PARTS
+        names = {part.name for part in out.iterdir()}
+        replaceable = not suffix and (
+            not names or ("saved_model.pb" in names and names <= _SAVED_MODEL_PARTS)
+        )
     else:
         replaceable = not out.exists() or (bool(suffix) and out.suffix == suffix)
     if not replaceable:

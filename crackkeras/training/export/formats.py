@@ -5,6 +5,7 @@ In every format the input is `photo`, uint8 `(N, H, W, C)`, and the output `prob
 """
 
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -81,17 +82,24 @@ def _open_saved_model(path: Path) -> Network:
 def _write_onnx(model: keras.Model, path: Path) -> None:
     try:
         graph = translate(model)
-    except Untranslatable:
-        _, on_bytes = _traced(model)
-        from tf2onnx import convert, optimizer
-
-        # Otherwise tf2onnx copies the graph and its weights before each of its many passes.
-        os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "FALSE")
-        # In 1.17 this pass ties shapes to inputs that a later pass replaces, which breaks SegFormer.
-        optimizer._get_optimizers().pop("reshape_optimizer", None)
-        graph, _ = convert.from_function(on_bytes, on_bytes.input_signature, opset=OPSET)
-        _respell_resizing(graph)
+    except Untranslatable as cause:
+        print(f"{model.name} {cause}, so tf2onnx traces it, which takes longer.", file=sys.stderr)
+        graph = traced_onnx(model)
     path.write_bytes(graph.SerializeToString())
+
+
+def traced_onnx(model: keras.Model) -> Any:
+    """The ONNX graph that tf2onnx makes of any model."""
+    _, on_bytes = _traced(model)
+    from tf2onnx import convert, optimizer
+
+    # Otherwise tf2onnx copies the graph and its weights before each of its many passes.
+    os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "FALSE")
+    # In 1.17 this pass ties shapes to inputs that a later pass replaces, which breaks SegFormer.
+    optimizer._get_optimizers().pop("reshape_optimizer", None)
+    graph, _ = convert.from_function(on_bytes, on_bytes.input_signature, opset=OPSET)
+    _respell_resizing(graph)
+    return graph
 
 
 def _respell_resizing(graph: Any) -> None:

@@ -27,19 +27,30 @@ class Untranslatable(Exception):
 
 def translate(model: keras.Model) -> onnx.ModelProto:
     """The ONNX graph of a functional model, which takes uint8 `(N, H, W, C)`. Raises `Untranslatable`."""
-    _require(isinstance(model, keras.Function))
+    if not isinstance(model, keras.Function):
+        raise Untranslatable("is not a functional model")
     # Bytes are a quarter as much to transpose.
     photo = node("Cast", node("Transpose", nodes.INPUT, perm=[0, 3, 1, 2]), to=onnx.TensorProto.FLOAT)
     made = {id(model.inputs[0]): photo}
     for layer in model.operations:
         if not isinstance(layer, layers.InputLayer):
-            _require(type(layer) in _WRITERS and len(layer.output.shape) == 4)
-            sources = [made.get(id(tensor)) for tensor in keras.tree.flatten(layer.input)]
-            _require(None not in sources and getattr(layer, "data_format", None) != "channels_first")
-            made[id(layer.output)] = _WRITERS[type(layer)](layer, *sources)
-    _require(id(model.outputs[0]) in made)  # A layer used twice shows only its first use.
+            try:
+                made[id(layer.output)] = _written(layer, made)
+            except Untranslatable:
+                raise Untranslatable(
+                    f"has {layer.name}, a {type(layer).__name__} with no direct form"
+                ) from None
+    if id(model.outputs[0]) not in made:  # Such a layer shows only its first use.
+        raise Untranslatable("uses a layer twice")
     output = node("Transpose", made[id(model.outputs[0])], perm=[0, 2, 3, 1])
     return nodes.to_onnx(output, model.name, model.input_shape[1:], model.output_shape[-1])
+
+
+def _written(layer: keras.Operation, made: dict[int, Node]) -> Node:
+    _require(type(layer) in _WRITERS and len(layer.output.shape) == 4)
+    sources = [made.get(id(tensor)) for tensor in keras.tree.flatten(layer.input)]
+    _require(None not in sources and getattr(layer, "data_format", None) != "channels_first")
+    return _WRITERS[type(layer)](layer, *sources)
 
 
 def _require(condition: bool) -> None:
