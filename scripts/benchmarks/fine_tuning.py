@@ -29,8 +29,11 @@ def main() -> None:
             dataset=folder, init="hairlinenet", minutes=minutes, out=Path(scratch, "run")
         )
         print(tuned.card.training)
-        for name, model in (("before", "hairlinenet"), ("after", tuned.folder)):
-            scores = crackkeras.evaluate(crackkeras.Detector(model), folder, split="test")
+        gain = tuned.card.scores[SOURCE]["test gain"]
+        print(gain)
+        before = crackkeras.Detector("hairlinenet", threshold=gain["threshold_before"])
+        for name, detector in (("before", before), ("after", crackkeras.Detector(tuned.folder))):
+            scores = crackkeras.evaluate(detector, folder, split="test")
             print(f"{name}: F1 {scores.f1:.1%}, within 4 px {scores['tolerant']['f1']:.1%}")
 
 
