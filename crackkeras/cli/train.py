@@ -50,7 +50,7 @@ def train(
         raise InputError(
             "say what to train on: --dataset NAME, --dataset DIR, or --recipe with sets of its own"
         )
-    fields = _parse(changes or []) | {
+    fields: dict[str, Any] = _parse(changes or []) | {
         k: v for k, v in (("minutes", minutes), ("split", split)) if v is not None
     }
 

@@ -55,7 +55,7 @@ class Split(tuple[Example, ...]):
         `(N, size, size, 1)`: 0 sound, 1 crack, and 255 void, which `CrackLoss` and our metrics leave out.
 
         Args:
-            channels: 3 for RGB, which all our networks take, or 1 for grey.
+            channels: 3 for RGB, which `depthcracknet()` takes too, or 1 for grey.
             resize: Whether to stretch whole photos to the square, as DepthCrackNet's paper does, and not
                 to crop them.
             augment: Whether each epoch draws new samples, flipped, turned and relit. If not, it takes each

@@ -104,7 +104,7 @@ def find_masks(path: Path, *, beside_photos: bool = True) -> dict[Path, Path]:
 
 def _as_trained(dataset: Dataset, card: Card, split: str | None) -> Dataset:
     entries = [entry for entry in card.data if entry.get("name") == dataset.name]
-    if entries and card.recipe.get("split") == "paper" and split is None:
+    if entries and card.recipe.get("split") in ("paper", "folds") and split is None:
         raise InputError(
             f"the model was trained on a random deal of {dataset.name}, test photos included; "
             "read its held-out scores in card.json, or name a --split to score it all the same"

@@ -139,7 +139,6 @@ def test_its_bundle_predicts_a_photo_of_any_size(name, free, bundle):
     photo = np.broadcast_to(photos[0], (SIZE, SIZE, 3)).astype(np.uint8)
     errors = np.abs(detector(photo).probability - free(photos[:1]).numpy()[0, ..., -1])
     if name == "carefulnet":  # DINOv2's products are at 8 bits in ONNX, which moves pixels at a crack's edge.
-        print("MEASURED", errors.mean(), errors.max())
         assert errors.mean() <= 1e-3 and errors.max() <= 0.05
     else:
         assert errors.max() <= 1e-4

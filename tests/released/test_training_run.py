@@ -32,7 +32,9 @@ def test_its_bundle_opens_predicts_and_is_still_that_calls_result():
     found = crackkeras.load_model("finished")(photo[None])[0, ..., 0]
     np.testing.assert_array_equal(found > 0.5, example.read_label() == 1)
     tiled = crackkeras.Detector("finished")(example.photo).probability
-    np.testing.assert_allclose(tiled[:, :-1], found[:, :-1], atol=1e-4)  # A tile goes on past the last column.
+    np.testing.assert_allclose(
+        tiled[:, :-1], found[:, :-1], atol=1e-4
+    )  # A tile goes on past the last column.
     assert train("finished").card.scores["photos"]["test"]["f1"] == 1
 
 

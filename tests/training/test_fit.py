@@ -230,7 +230,9 @@ def test_fine_tuning_fits_its_minutes_and_scores_before_and_after(bundle, photos
     (scores,) = json.loads(capsys.readouterr().out).values()
     assert stop.value.code == 0
     assert scores["test before"] == next(iter(bundle.card.scores.values()))["test"]
-    assert scores["test"] != scores["test before"]
+    assert scores["test gain"]["f1"] == pytest.approx(scores["test"]["f1"] - scores["test before"]["f1"])
+    tuned, start = (crackkeras.load_model(folder).get_weights()[0] for folder in (tmp_path, bundle.folder))
+    assert (tuned != start).any()
     assert history(tmp_path)[-1]["seconds"] >= 1.8
 
 
