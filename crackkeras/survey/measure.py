@@ -21,6 +21,7 @@ from crackkeras.media.opening import open_input
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
 from crackkeras.media.usable import why_unusable
 from crackkeras.results.corrections import stale_photo
+from crackkeras.results.edits import sparing
 from crackkeras.results.paths import stored
 from crackkeras.results.records import Record, Run
 from crackkeras.survey.inputs import as_paths, with_scales
@@ -84,7 +85,9 @@ class _Measurer:
                 raster = files.enter_context(open_raster(label))
                 if photo is not None and photo.pixels.shape[:2] != raster.shape[:2]:
                     raise InputError(f"{label} and {item.photo} differ in size; give both on one grid")
-                mask = files.enter_context(open_mask_raster(self._copy_raster(piece, record, raster, label)))
+                with sparing(piece.out, piece.mask_name(".tif")):
+                    copy = self._copy_raster(piece, record, raster, label)
+                mask = files.enter_context(open_mask_raster(copy))
                 place = place or Georeference.of(raster)
             else:
                 read = self._read(item)
