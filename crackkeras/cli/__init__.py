@@ -11,6 +11,7 @@ from crackkeras.cli.marker import marker
 from crackkeras.cli.measure import measure
 from crackkeras.cli.predict import predict
 from crackkeras.cli.report import report
+from crackkeras.cli.table import table
 from crackkeras.cli.train import train
 from crackkeras.cli.yardstick import yardstick
 from crackkeras.errors import InputError
@@ -29,6 +30,7 @@ app.command()(measure)
 app.command()(report)
 app.command()(evaluate)
 app.command()(yardstick)
+app.command()(table)
 app.command()(marker)
 app.add_typer(data, name="data")
 

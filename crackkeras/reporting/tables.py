@@ -132,10 +132,10 @@ def open_table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Row], o
     ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(columns)
-        yield lambda row: writer.writerow(_as_cell(row.get(column)) for column in columns)
+        yield lambda row: writer.writerow(as_cell(row.get(column)) for column in columns)
 
 
-def _as_cell(value: object) -> object:
+def as_cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running a file's name as a formula."""
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value
