@@ -186,6 +186,7 @@ def test_void_stays_void_in_a_mask_with_no_crack(with_masks):
         ("class_names.txt", "_background_\nspall\ncrack", (0, 1, 2)),
         ("classes.txt", "spall\nCrack\n", (0, 1, 2)),
         ("_classes.csv", "Pixel Value, Class\n0, background\n1, spall\n2, crack", (0, 1, 2)),
+        ("_classes.csv", "Classes\nPixel Value;Class\n0;road\n;\n1.0;spall\n2.0;crack", (0, 1, 2)),
         (
             "labelmap.txt",
             "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncrack:250,50,83::\nspall:240,60,70::",
@@ -197,6 +198,13 @@ def test_a_list_of_classes_names_the_crack(with_masks, name, text, colours):
     folder = with_masks(np.array(colours)[band(0) + 2 * band(10)], **{name: text})
     assert (read_folder(folder).train[0].read_label() == band(10)).all()
     assert (read_folder(folder, crack_label="spall").train[0].read_label() == band(0)).all()
+
+
+def test_a_list_that_may_or_may_not_start_with_the_ground_is_refused(with_masks):
+    folder = with_masks(band(0) + 2 * band(10), **{"classes.txt": "unlabelled\ncrack\nspall"})
+    with pytest.raises(InputError, match="first class is 0 or 1"):
+        read_folder(folder)
+    assert (read_folder(folder, crack_label=1).train[0].read_label() == band(0)).all()
 
 
 def test_each_photo_follows_its_own_list_of_classes(write_files, textured):

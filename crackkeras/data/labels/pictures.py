@@ -1,8 +1,7 @@
 """Masks as pictures: in folders of their own, beside their photos, or as Pascal VOC keeps them."""
 
-import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from crackkeras.data.labels.class_lists import crack_labels
 from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
 from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem, grouped, pair_by_name
-from crackkeras.data.labels.shapes import class_values, is_background, reading
+from crackkeras.data.labels.shapes import class_values, is_background
 from crackkeras.data.labels.split_record import listed_splits
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import decode, upright_size
@@ -22,14 +22,6 @@ from crackkeras.media.masks import MASK_SUFFIXES, Mask, MaskReader
 from crackkeras.media.shades import find_shades
 
 _JPEG = (".jpg", ".jpeg")
-_CLASS_LISTS = (
-    "labelmap.txt",
-    "class_names.txt",
-    "label_names.txt",
-    "classes.txt",
-    "_classes.csv",
-    "class_dict.csv",
-)
 
 
 def find(listing: Listing) -> Labelling:
@@ -128,7 +120,7 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
             f"{root / lacking[0]} has masks, but none for the crack; add one, even if it is all black"
         )
     firsts = [masks[0] for masks in chosen.values()]
-    labels = dict.fromkeys(firsts) if by_folder else _labels_from_class_lists(listing, firsts)
+    labels = dict.fromkeys(firsts) if by_folder else crack_labels(listing, firsts)
     readers = {
         label: None if label == "" else MaskReader.for_set([root / mask for mask in alike], label)
         for label, alike in grouped(firsts, labels.__getitem__).items()
@@ -144,50 +136,6 @@ def _class_of(photo: Path, mask: Path) -> str:
     """The words that a mask's path adds to its photo's, as in `masks/crack/7.png` or `7_pothole.png`."""
     own = {*place_of(photo), *words_of(bare_stem(photo)[0]), "npy"}
     return " ".join(word for word in (*place_of(mask), *words_of(bare_stem(mask)[0])) if word not in own)
-
-
-def _labels_from_class_lists(listing: Listing, masks: Sequence[Path]) -> Mapping[Path, str | None]:
-    """Each mask's `crack_label`, from its own list of classes. It is "" if that list has no crack."""
-    root, given = listing.root, listing.crack_label
-    lists = [file for file in listing.files if file.name.lower() in _CLASS_LISTS]
-    if not lists:
-        return dict.fromkeys(masks, given)
-    own, marks = listing.nearest(masks, lists), {}
-    for file in set(own.values()):
-        with reading(root / file, "a list of classes"):
-            marks[file] = _class_marks((root / file).read_text("utf-8-sig").splitlines())
-    try:
-        values = class_values({name for listed in marks.values() for name in listed}, given, root / lists[0])
-    except InputError:
-        if given is None:
-            raise
-        return dict.fromkeys(masks, given)  # It may be a number or a colour.
-
-    def label(listed: dict[str, str]) -> str | None:
-        cracks = [mark for name, mark in listed.items() if values.get(name) == 1]
-        # With one class, the masks speak for themselves, even if they hold 255 where the list says 1.
-        is_alone = len(cracks) == 1 and listed.keys() <= values.keys()
-        return None if is_alone else ",".join(cracks)
-
-    return {mask: label(marks[own[mask]]) for mask in masks}
-
-
-def _class_marks(lines: Sequence[str]) -> dict[str, str]:
-    """Read `crack`, `crack:128,0,0::` (CVAT), `1,crack` (Roboflow) or `crack,128,0,0` on each line."""
-    rows = csv.reader(line.replace(":", ",") for line in lines if line.strip() and not line.startswith("#"))
-    cells = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    if any(cell.isdigit() for cell in cells[-1]) and not any(cell.isdigit() for cell in cells[0]):
-        cells = cells[1:]
-    marks = {}
-    for place, row in enumerate(row for row in cells if row != ["__ignore__"]):
-        numbers = [int(cell) for cell in row if cell.isdigit()] or [place]
-        name = next(cell for cell in row if not cell.isdigit())
-        marks[name] = (
-            "#{:02x}{:02x}{:02x},{}".format(*numbers[-3:], place) if numbers[2:] else str(numbers[0])
-        )
-    if not any(map(is_background, marks)) and "0" in marks.values():
-        return {name: str(int(mark) + 1) for name, mark in marks.items()}
-    return marks
 
 
 def _size(mask: Path) -> tuple[int, int] | None:
