@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
@@ -72,7 +71,7 @@ def score_run(
     predictor, size = detector_predictor(detector, None, flips=flips), network_size(detector.bundle)
     protocol = Protocol(predictor.threshold)
     recipe = {key: value for key, value in detector.bundle.card.recipe.items() if key not in ("seed", "fold")}
-    kind = json.dumps([re.sub(rf"{_NUMBERED}|\d+$", "", name), recipe or name, size], sort_keys=True)
+    kind = json.dumps([_stem(name), recipe or name, size], sort_keys=True)
     for (dataset, split), examples in sets.items():
         part = _part(dataset, split)
         sources = {
@@ -108,6 +107,10 @@ def read_scores(name: str, folder: Path) -> Entry:
     return entry
 
 
+def _stem(name: str) -> str:
+    return re.sub(rf"{_NUMBERED}|[-_ /]*\d+$", "", name)
+
+
 def _part(dataset: str, split: str) -> str:
     return dataset if split == "test" else f"{dataset} ({split})"
 
@@ -116,13 +119,9 @@ def make_rows(entries: Sequence[Entry]) -> list[Row]:
     rows = []
     for part, own in grouped(entries, lambda entry: entry.part).items():
         kinds = list(grouped(own, lambda entry: entry.kind).values())
-        for runs in kinds:
-            name = runs[0].name
-            if len(runs) > 1:
-                name = (
-                    re.sub(rf"({_NUMBERED}|[-_ /]+\d*)$", "", os.path.commonprefix([r.name for r in runs]))
-                    or name
-                )
+        stems = [_stem(runs[0].name) for runs in kinds]
+        for runs, stem in zip(kinds, stems, strict=True):
+            name = stem if stem and runs[1:] and stems.count(stem) == 1 else runs[0].name
             images = len(_by_image(runs)) or runs[0].report["images"]
             scores = {key: _mean_and_spread([run.score(key) for run in runs]) for key in SCORES}
             against = {} if runs is kinds[0] else _difference(runs, kinds[0])

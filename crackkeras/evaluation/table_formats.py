@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from crackkeras.evaluation.table import SCORES, Row
 from crackkeras.reporting.tables import as_cell
 
-_HEADS = (
+_HEADS: tuple[str, ...] = (
     "model",
     "set",
     "runs",
