@@ -137,11 +137,9 @@ def test_its_bundle_predicts_a_photo_of_any_size(name, free, bundle):
     photos, _ = walls(free)
     detector = Detector(bundle)
     photo = np.broadcast_to(photos[0], (SIZE, SIZE, 3)).astype(np.uint8)
-    errors = np.abs(detector(photo).probability - free(photos[:1]).numpy()[0, ..., -1])
-    if name == "carefulnet":  # DINOv2's products are at 8 bits in ONNX, which moves pixels at a crack's edge.
-        assert errors.mean() <= 1e-3 and errors.max() <= 0.05
-    else:
-        assert errors.max() <= 1e-4
+    # In CarefulNet's ONNX, DINOv2's products are at 8 bits, and how they round depends on the CPU.
+    bound = 1e-3 if name == "carefulnet" else 1e-4
+    np.testing.assert_allclose(detector(photo).probability, free(photos[:1])[0, ..., -1], atol=bound)
     assert detector(np.tile(photo, (2, 2, 1))[:101, :77]).mask.shape == (101, 77)
 
 
