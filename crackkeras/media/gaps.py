@@ -39,6 +39,8 @@ def find_gaps(distance: NDArray[Any]) -> NDArray[np.bool_]:
     ringing = (distance <= _grown(distance, _BLOCK) // _RINGING) & _grown(pure, _BLOCK) | pure
     blended = distance < 0.7 * _grown(distance, 1)
     strict, loose = _runs_that_are_gaps(exact, exact), _runs_that_are_gaps(pure, ringing)
+    if not (strict.any() or loose.any()):
+        return np.zeros(distance.shape, bool)
     loose |= _grown((_grown(loose, 1) & (loose | blended)) > exact, _TRIM)
     # Where a gap steps straight up to the ground, nothing was compressed or resampled, and it is exact.
     rim = _grown(strict, 1) > strict
@@ -58,8 +60,14 @@ def _runs_that_are_gaps(pure: NDArray[Any], blank: NDArray[Any]) -> NDArray[Any]
     area, span = sizes[:, cv2.CC_STAT_AREA], sizes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
     # A crack's black core is long, and has dark flanks.
     is_compact = (span > _TRIM) & (span <= _REACH) & (area >= 0.4 * span**2)
-    is_hole = is_compact & (np.bincount(runs[pure > 0], minlength=count) >= 0.9 * area)
-    return np.asarray(is_seeded[runs] & _grown(seeds, _REACH) | is_hole[runs])
+    is_hole = is_compact & (np.bincount(runs[blank > pure], minlength=count) <= 0.1 * area)
+    is_hole[0] = False  # Run 0 is all that is not blank.
+    gaps = np.zeros(runs.shape, np.uint8)
+    if is_seeded.any():
+        gaps |= is_seeded.take(runs) & _grown(seeds, _REACH)
+    if is_hole.any():
+        gaps |= is_hole.take(runs)
+    return gaps
 
 
 def _count_near(mask: NDArray[Any]) -> NDArray[Any]:

@@ -75,12 +75,13 @@ def _spread(boxes: list[Box], count: int) -> list[Box]:
 def _raster_patches(raster: Raster, side: int) -> list[_Patch]:
     boxes = []
     for window in raster.boxes():
-        valid, top, left = raster.seen(window), window[0].start, window[1].start
+        valid, top, left = raster.valid(window), window[0].start, window[1].start
         boxes += [
             np.s_[top + rows.start : top + rows.stop, left + columns.start : left + columns.stop]
             for rows, columns in _boxes(valid.shape[0], valid.shape[1], side, valid)
         ]
-    patches: list[_Patch] = [(_grey(raster[box]), raster.seen(box)) for box in _spread(boxes, 4 * _PATCHES)]
+    seen = ((box, raster.seen(box)) for box in _spread(boxes, _PATCHES))
+    patches: list[_Patch] = [(_grey(raster[box]), shown) for box, shown in seen if shown.any()]
     # Mosaics are also padded with pure white.
     return [patch for patch in patches if patch[0].min() < 255] or patches
 
