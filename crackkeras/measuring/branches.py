@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from crackkeras.measuring.gaps import find_bridges, find_root
+from crackkeras.measuring.gaps import find_bridges, find_root, pairs_within
 from crackkeras.measuring.pictures import Ints, Windowed
 from crackkeras.measuring.skeleton import Skeleton
+
+_WIDE_RADIUS_PX = 12
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def find_branches(skeleton: Skeleton, photo: Windowed | None) -> tuple[list[Bran
     count, links = len(skeleton.points), skeleton.links()
     paths = _trace(links, count)
     piece = _pieces(paths, count)
-    paths = _without_spurs(skeleton, paths)
+    paths = _without_spurs(skeleton, _without_fringe(skeleton, paths, piece))
     bridges = find_bridges(skeleton, paths, _degrees(paths), piece, photo)
     crack = _components(piece[bridges], count)[piece]
     if len(bridges):
@@ -96,7 +98,9 @@ def _without_spurs(skeleton: Skeleton, paths: list[Ints]) -> list[Ints]:
     for number, path in enumerate(paths):
         root, tip = (path[0], path[-1]) if degree[path[-1]] == 1 else (path[-1], path[0])
         is_twig = degree[root] > 2 and degree[tip] == 1
-        if is_twig and _is_shorter(skeleton, path, 2 * skeleton.radius[root] + 4):
+        radius = skeleton.radius.item(root)
+        # The wider a crack, the further its ragged edges and its corners reach beyond its discs.
+        if is_twig and _is_shorter(skeleton, path, 2 * radius + 4 + 0.7 * max(radius - _WIDE_RADIUS_PX, 0)):
             spurs[root].append(number)
     dropped: set[int] = set()
     for root, twigs in spurs.items():
@@ -104,6 +108,32 @@ def _without_spurs(skeleton: Skeleton, paths: list[Ints]) -> list[Ints]:
         is_star = len(twigs) == degree[root]
         dropped.update(sorted(twigs, key=lambda twig: len(paths[twig]))[:-2] if is_star else twigs)
     return _merged([path for number, path in enumerate(paths) if number not in dropped]) if dropped else paths
+
+
+def _without_fringe(skeleton: Skeleton, paths: list[Ints], piece: Ints) -> list[Ints]:
+    """Drop the twigs of twigs along a wide, ragged crack: all are near a disc far larger than theirs."""
+    radius, degree = skeleton.radius, _degrees(paths)
+    wide = np.array(
+        [pixel for pixel, ends in degree.items() if ends > 2 and radius[pixel] >= _WIDE_RADIUS_PX]
+    )
+    if not len(wide):
+        return paths
+    nodes = np.array(sorted(degree))
+    discs, places = (skeleton.points[pixels] @ (1, 1j) for pixels in (wide, nodes))
+    disc, node = pairs_within(discs, places, 2 * radius[wide])
+    is_near = (np.abs(places[node] - discs[disc]) < 2 * radius[wide[disc]]) & (
+        piece[nodes[node]] == piece[wide[disc]]
+    )
+    fringe = set(nodes[node[is_near & (radius[nodes[node]] < radius[wide[disc]] / 2)]].tolist())
+    while True:
+        is_twig = [
+            path[0] in fringe and path[-1] in fringe and min(degree[path[0]], degree[path[-1]]) == 1
+            for path in paths
+        ]
+        if not any(is_twig):
+            return _merged(paths)
+        paths = [path for path, twig in zip(paths, is_twig, strict=True) if not twig]
+        degree = _degrees(paths)
 
 
 def _cut_at(paths: list[Ints], pixels: Ints, count: int) -> list[Ints]:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.measuring.branches import Branch
-from crackkeras.measuring.pictures import Floats, Windowed, sample_mask, sample_roughly
+from crackkeras.measuring.pictures import Complexes, Floats, Windowed, sample_mask, sample_roughly
 from crackkeras.measuring.skeleton import Skeleton
 
 _SMOOTHING_PX = 2.5
+_FINE_RADIUS_PX = 9
 _PAD = 20
 _COMPLEX = np.array([1, 1j])
 _GAUSSIAN = cv2.getGaussianKernel(_PAD + 1, _SMOOTHING_PX).ravel()
@@ -81,11 +82,11 @@ def _core(skeleton: Skeleton, branch: Branch) -> _Core:
     stop = max(along[::-1][(length - along >= 1.5 * radius)[::-1].argmax()], 2 * length / 3)
     count = max(2, round(stop - start) + 1)
     even = start + np.arange(count) * ((stop - start) / (count - 1))
-    line = np.interp(even, along, points)
-    # Mirroring each end through itself carries the line straight on, so smoothing leaves the ends in place.
-    inwards = np.minimum(np.arange(1, _PAD + 1), count - 1)
-    padded = np.concatenate([2 * line[0] - line[inwards[::-1]], line, 2 * line[-1] - line[-1 - inwards]])
-    smooth = np.convolve(padded, _KERNEL, "valid")
+    # A wide crack's middle swerves at every notch in its edges, so it is smoothed in longer steps.
+    stride = min(int(radius.sum() / len(radius) / _FINE_RADIUS_PX) + 1, count - 1)
+    coarse = even if stride == 1 else np.linspace(start, stop, count // stride + 1)
+    smooth = _smoothed(np.interp(coarse, along, points))
+    smooth = smooth if stride == 1 else np.interp(even, coarse, smooth)
     in_gap, gap_px = np.zeros(count, bool), 0.0
     for leap in (steps > 1.5).nonzero()[0]:
         # The mask reaches about its radius past the skeleton's last pixel.
@@ -94,6 +95,13 @@ def _core(skeleton: Skeleton, branch: Branch) -> _Core:
         gap_px += max(float(last - first), 0)
     radius = np.interp(even, along, radius).astype(np.float32)
     return smooth.view(float).reshape(-1, 2), radius, in_gap, gap_px
+
+
+def _smoothed(line: Complexes) -> Complexes:
+    # Mirroring each end through itself carries the line straight on, so smoothing leaves the ends in place.
+    inwards = np.minimum(np.arange(1, _PAD + 1), len(line) - 1)
+    padded = np.concatenate([2 * line[0] - line[inwards[::-1]], line, 2 * line[-1] - line[-1 - inwards]])
+    return np.asarray(np.convolve(padded, _KERNEL, "valid"))
 
 
 def _ends(cores: list[_Core]) -> tuple[Floats, Floats, Floats]:

@@ -13,6 +13,7 @@ from crackkeras.measuring.skeleton import Skeleton
 GAP_PX = 6
 LONGEST_GAP_PX = 160
 _LONGEST_TO_SIDE_PX = 32
+_SLIGHT_GAP_PX, _SLIGHT_SHARE = 20, 1 / 8  # Of the shorter piece.
 _SPECK_PX = 8  # Smaller pieces join nothing, or a sprinkling of them would be strung into a crack.
 _STEP_PX = 2
 # Between random points on real concrete and asphalt, about one trace in twenty is stronger than these allow.
@@ -22,8 +23,8 @@ _LEAST_DEPTH = 0.02  # Of the light. Less than this is the noise of a plain surf
 _BEHIND = np.arange(64)
 _SWERVE = np.ones((1, 5), np.uint8)
 
-# Whether the photo must bear it out, its cost, the free end, and the pixel that it would join.
-_Offer = tuple[bool, float, int, int]
+# The trace that the photo must show, from 0 to 1; a cost; the free end; and the pixel that it would join.
+_Offer = tuple[float, float, int, int]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def find_bridges(
 ) -> Ints:
     """Return `(n, 2)` pairs of a free end and the pixel of another piece that it leads to.
 
-    A gap of a few pixels needs only the direction. A longer one must show in the photo.
+    A gap of a few pixels, or a slight one between long pieces, needs only the direction. Any other must show
+    in the photo, and more clearly the longer it is beside its pieces.
     """
     is_solid = np.bincount(piece, skeleton.area)[piece] >= _SPECK_PX
     paths = [path for path in paths if is_solid[path[0]]]
@@ -56,21 +58,18 @@ def find_bridges(
     inwards = [way for path in paths for way in (path, path[::-1]) if degree[way[0]] == 1]
     ends = _ends(skeleton, sorted(inwards, key=lambda way: way[0]))
     offers = list(_to_pieces(skeleton, ends, np.sort(np.concatenate(paths)), piece))
-    if photo is not None:
-        offers += _to_ends(ends, piece)
+    offers += _to_ends(ends, piece)
 
     bridges, used, joined = [], set[int](), dict[int, int]()
 
     def crack_of(pixel: int) -> int:
         return find_root(joined, piece.item(pixel))
 
-    for needs_trace, _, end, target in sorted(offers):
-        if end in used or (needs_trace and target in used) or crack_of(end) == crack_of(target):
+    for doubt, _, end, target in sorted(offers, key=lambda offer: (offer[0] > 0, *offer[1:])):
+        if end in used or (doubt and target in used) or crack_of(end) == crack_of(target):
             continue
         radius = float(skeleton.radius[[end, target]].min())
-        if not needs_trace or (
-            photo is not None and _has_trace(photo, skeleton.points[[end, target]], radius)
-        ):
+        if not doubt or (photo is not None and _trace(photo, skeleton.points[[end, target]], radius) > doubt):
             bridges.append((end, target))
             used.update((end, target))
             joined[crack_of(end)] = crack_of(target)
@@ -99,13 +98,17 @@ def _to_pieces(skeleton: Skeleton, ends: _Ends, pixels: Ints, piece: Ints) -> It
     """For each end, the nearest pixel of another piece that lies ahead of it."""
     reach = GAP_PX + 2 * ends.radius
     places = skeleton.points[pixels] @ (1, 1j)
-    end, near = _pairs(ends.places, places, np.maximum(1.5 * reach, _LONGEST_TO_SIDE_PX))
+    end, near = pairs_within(ends.places, places, np.maximum(1.5 * reach, _LONGEST_TO_SIDE_PX))
     apart = piece[ends.pixels[end]] != piece[pixels[near]]
     end, near = end[apart], near[apart]
     towards, target = places[near] - ends.places[end], pixels[near]
     distance, turn = np.abs(towards), np.abs(np.angle(towards / ends.heading[end], deg=True))
     # An end may step sideways to another end. Beside the length of a neighbour, it must head into it.
-    is_ahead = turn < np.where(np.bincount(ends.pixels, minlength=len(piece))[target], 60, 35)
+    pairs, pair = np.unique(end * len(piece) + piece[target], return_inverse=True)
+    nearest = np.full(len(pairs), np.inf)
+    np.minimum.at(nearest, pair, distance)
+    is_ahead = np.where(np.bincount(ends.pixels, minlength=len(piece))[target], turn < 60, turn < 35)
+    is_ahead &= distance < 1.6 * nearest[pair]
     is_close = is_ahead & (distance <= reach[end] + skeleton.radius[target])
     holds_course = np.abs(np.angle(towards / ends.course[end], deg=True)) < 25
     is_open = is_close | (is_ahead & holds_course & (distance <= _LONGEST_TO_SIDE_PX))
@@ -113,14 +116,14 @@ def _to_pieces(skeleton: Skeleton, ends: _Ends, pixels: Ints, piece: Ints) -> It
     for best in order[np.unique(end[order], return_index=True)[1]]:
         # Another end is the better place to join, so the side of a piece counts as further off.
         cost = distance[best] * (1 if is_close[best] else 2)
-        yield not is_close[best], float(cost), int(ends.pixels[end[best]]), int(target[best])
+        yield float(not is_close[best]), float(cost), int(ends.pixels[end[best]]), int(target[best])
 
 
 def _to_ends(ends: _Ends, piece: Ints) -> Iterator[_Offer]:
     """Pairs of ends that point at each other, across a gap that is short beside their pieces."""
     own = piece[ends.pixels]
     size = np.bincount(piece)[own]
-    one, other = _pairs(ends.places, ends.places, np.minimum(3 * size + 16, LONGEST_GAP_PX))
+    one, other = pairs_within(ends.places, ends.places, np.minimum(3 * size + 16, LONGEST_GAP_PX))
     apart = own[one] < own[other]
     one, other = one[apart], other[apart]
     towards = ends.places[other] - ends.places[one]
@@ -131,10 +134,20 @@ def _to_ends(ends: _Ends, piece: Ints) -> Iterator[_Offer]:
     longest = np.minimum(np.minimum(3 * shorter + 16, longer), LONGEST_GAP_PX)
     for pair in np.flatnonzero((distance <= longest) & (turn < 60 - 25 * distance / LONGEST_GAP_PX)):
         cost = distance[pair] * (1 + turn[pair] / 90)
-        yield True, float(cost), int(ends.pixels[one[pair]]), int(ends.pixels[other[pair]])
+        share = distance[pair] / shorter[pair]
+        is_slight = (
+            share < _SLIGHT_SHARE
+            and distance[pair] <= _SLIGHT_GAP_PX + ends.radius[[one[pair], other[pair]]].sum()
+        )
+        yield (
+            0 if is_slight else min(0.5 + 2 * float(share), 1),
+            float(cost),
+            int(ends.pixels[one[pair]]),
+            int(ends.pixels[other[pair]]),
+        )
 
 
-def _pairs(places: Complexes, others: Complexes, reach: Floats) -> tuple[Ints, Ints]:
+def pairs_within(places: Complexes, others: Complexes, reach: Floats) -> tuple[Ints, Ints]:
     """The indices of each place and each other within its reach in x and y. Others run from the top down."""
     x, y = np.ascontiguousarray(others.real), np.ascontiguousarray(others.imag)
     rows = zip(y.searchsorted(places.imag - reach), y.searchsorted(places.imag + reach, "right"), strict=True)
@@ -145,8 +158,8 @@ def _pairs(places: Complexes, others: Complexes, reach: Floats) -> tuple[Ints, I
     return np.repeat(np.arange(len(near)), list(map(len, near))), np.concatenate([np.empty(0, int), *near])
 
 
-def _has_trace(photo: Windowed, ends: Ints, radius: float) -> bool:
-    """Whether a dark line leads from one of two points to the other.
+def _trace(photo: Windowed, ends: Ints, radius: float) -> float:
+    """How clearly a dark line leads from one of two points to the other. Over 1 is seldom by chance.
 
     On a rough surface some way is always darker than most, so the best way across the gap is set against the
     best ways beside it.
@@ -171,4 +184,4 @@ def _has_trace(photo: Windowed, ends: Ints, radius: float) -> bool:
     for row in lanes:
         best = cv2.dilate(best, _SWERVE) + row
     left, between, right = best[:, half - 2 : half + 3].max(axis=1) / steps
-    return bool(between - (left + right) / 2 > _LEAST_TRACE + _LUCK / math.sqrt(steps))
+    return float(between - (left + right) / 2) / (_LEAST_TRACE + _LUCK / math.sqrt(steps))

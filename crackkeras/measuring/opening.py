@@ -14,7 +14,7 @@ from crackkeras.measuring.stations import Source, Stations, by_crack_median
 HELD_PX = 60
 HELD_STATIONS = 3
 HELD_WIDTHS = 3
-_RIPPLE = 1.12
+_RIPPLE = 1.08
 
 
 def find_strokes(branches: list[Branch], centrelines: list[Centreline], branch: Ints) -> tuple[Ints, Ints]:
@@ -52,9 +52,8 @@ def hold_widths(stations: Stations, order: Ints, stroke: Ints, crack: Ints) -> S
     width holds in any case, so a short crack has one too.
     """
     read, seen = stations.read_px, stations.source != Source.GAP
-    order, stroke = order[seen[order]], stroke[seen[order]]
     held = np.zeros_like(read)
-    widths = read[order]
+    widths = (read * seen[:, None])[order]  # A gap ends a run, or a row of blowholes would make one.
     # One stretch that cannot be read, as under a stone, does not break a run.
     between = np.minimum(widths[:-2, 0], widths[2:, 0]) * (stroke[:-2] == stroke[2:])
     between = np.minimum(between, widths[1:-1, 1]) * (stations.source[order[1:-1]] == Source.MASK)
@@ -62,6 +61,8 @@ def hold_widths(stations: Stations, order: Ints, stroke: Ints, crack: Ints) -> S
     held[order] = _opening(widths, stations.stretch_px[order], stroke)
     usual = [by_crack_median(widths, stations.stretch_px * seen, crack) for widths in read.T]
     held = np.maximum(held, np.fmin(read, np.transpose(usual)))
+    # A bound errs on the safe side, and so holds to the end of a taper.
+    held[:, 2] = np.clip(read[:, 2], held[:, 2], np.where(stations.resolved, 1, _RIPPLE) * held[:, 2])
     return replace(stations, held_px=held)
 
 

@@ -26,7 +26,7 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tupl
     low, size = points.min(axis=0), np.ptp(points, axis=0)
     shrink = max(2, min(width_px, 8), math.sqrt(size.prod() / (_CANVAS_PER_BRANCH * len(lines))))
     margin = int(size.min() / shrink / 4) + 2
-    surface = np.ones((size[::-1] / shrink).astype(int) + 2 * margin + 1, np.uint8)
+    surface = np.ones((size[::-1] / shrink).astype(int) + 2 * margin + 2, np.uint8)
     cv2.polylines(
         surface, [np.rint((line - low) / shrink).astype(np.int32) + margin for line in lines], False, 0
     )
@@ -49,9 +49,11 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tupl
 
     # The outline wraps the cells, and whatever lies as closely between cracks as they do.
     wrap = min(2 * float(np.median(radii)), margin - 1)
-    area = (_clearance((clearance <= wrap) | cells) > wrap - 0.5) | cells
-    cores = _clearance(area) > smallest  # Lone cracks that lead away have none.
-    return len(radii), round(np.count_nonzero(_clearance(~cores) <= smallest - 0.5) * shrink**2)
+    depth = _clearance(_clearance((clearance <= wrap) | cells) > wrap)
+    core = max(smallest, 2)  # Lone cracks that lead away have none.
+    area = (_clearance(depth <= core) <= core) & (depth > 0) | cells
+    rim = np.count_nonzero(area & (depth <= 1))  # The outermost centrelines run through these pixels.
+    return len(radii), round((np.count_nonzero(area) - rim / 2) * shrink**2)
 
 
 def _clearance(inside: NDArray[np.uint8] | NDArray[np.bool_]) -> Floats:

@@ -59,8 +59,10 @@ def fit_profiles(photo: Windowed, points: Floats, normals: Floats, radius: Float
     count = len(points)
     by_blur = np.empty((3, count, len(BLURS_PX)), np.float32)
     fits = Fits(*np.empty((2, count), np.float32), *by_blur, *np.empty((3, count), np.float32))
+    # A ragged crack is far wider than the discs that fit in it, and only wide ones are ragged.
+    reach = np.maximum(1.5 * radius + 10, 2.2 * radius)
     # Steps come in half octaves, so that stations share the bands that they are compared with.
-    steps = 2 ** (np.ceil(2 * np.log2((1.5 * radius + 10) / (_SAMPLES / 2))).clip(min=-2) / 2)
+    steps = 2 ** (np.ceil(2 * np.log2(reach / (_SAMPLES / 2))).clip(min=-2) / 2)
     for nearby in by_window(points[:, 0]):
         for batch in (nearby[start : start + _BATCH] for start in range(0, len(nearby), _BATCH)):
             across = (normals[batch] * steps[batch, None, None]).reshape(-1, 2)

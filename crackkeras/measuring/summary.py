@@ -42,16 +42,14 @@ def summarise_widths(
     """The mean and the greatest width and their ranges: in pixels, or in mm given each station's factor."""
     unit, digits, factor = ("px", 2, 1.0) if mm_per_px is None else ("mm", 4, mm_per_px[:, None])
     held, seen = stations.held_px * factor, stations.source != Source.GAP
-    # A pore is no part of the mean either.
-    read = np.minimum(stations.read_px * factor, 1.5 * held[:, [1]] + 2 * factor)
+    read, from_photo = stations.read_px * factor, stations.source == Source.PHOTO
+    if from_photo.any():
+        read = np.minimum(read, 1.5 * held[:, [1]] + 2 * factor)  # A pore is no part of the mean either.
     weight = stations.stretch_px * (seen if seen.any() else 1)
-    (mean_low, _, mean_high), (max_low, _, max_high) = (
-        (weight @ read / weight.sum()).tolist(),
-        held.max(axis=0).tolist(),
-    )
-    mean = widest = None
+    mean_low, _, mean_high = (weight @ read / weight.sum()).tolist()
+    max_low, _, max_high = held.max(axis=0).tolist()
+    mean = widest = under = None
     if status == "measured":
-        from_photo = stations.source == Source.PHOTO
         weight = weight * from_photo if from_photo.any() else weight
         mean = float(weight @ read[:, 1] / weight.sum())
         mean_low, mean_high = min(mean_low, mean), max(mean_high, mean)
@@ -59,6 +57,8 @@ def summarise_widths(
         widest = max(float(held[stations.is_read, 1].max()), mean or 0)
         max_low = min(max_low, widest)
     max_low, max_high = max(max_low, mean_low), max(max_high, mean_high, widest or 0)
+    if status == "below resolution":  # A bound leaves half a pixel to spare, even over a width that was read.
+        under = max(float((held + 0.5 * stations.resolved[:, None] * factor).max()), max_high)
     widths = {
         "mean_width": mean,
         "mean_width_low": mean_low,
@@ -66,6 +66,6 @@ def summarise_widths(
         "max_width": widest,
         "max_width_low": max_low,
         "max_width_high": max_high,
-        "width_under": max_high if status == "below resolution" else None,
+        "width_under": under,
     }
     return {f"{name}_{unit}": value and round(value, digits) for name, value in widths.items()}

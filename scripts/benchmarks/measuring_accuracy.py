@@ -7,7 +7,6 @@ all the cracks reported in it, and its width that of the longest.
 
 import argparse
 import csv
-import json
 import tempfile
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from crackkeras.measuring.settings import Measuring
 from crackkeras.results.folder import read_records
 from crackkeras.scoring.thinning import thin
 from crackkeras.survey.measure import measure
-from crackkeras.survey.predict import predict
 
 MM_PER_PX = 0.1
 MARKER_PX = 192
@@ -61,14 +59,32 @@ def photograph_aslant(phantoms: Path, out: Path) -> None:
         cv2.imwrite(str(out / "loose_masks" / f"{file.stem}.png"), (mask > 127) * np.uint8(255))
 
 
-def is_found(out: Path, masks: Path, name: str) -> bool:
-    """Whether the reported cracks run along 98% of the true one, with next to nothing elsewhere."""
-    true = cv2.imread(str(masks / f"{name}.png"), 0)
-    found = np.zeros_like(true)
-    for crack in json.loads((out / "details" / f"{name}.json").read_bytes())["cracks"]:
-        cv2.polylines(found, [np.rint(line).astype(np.int32) for line in crack["centrelines"]], False, 1)
-    near_found, near_true = (cv2.dilate(mask, np.ones((9, 9), np.uint8)) > 0 for mask in (found, true))
-    return bool(near_found[thin(true > 0)].mean() >= 0.98 and near_true[found > 0].mean() >= 0.98)
+def add_pores(phantoms: Path, out: Path) -> None:
+    """Put a pore or a chip on each 80 px of crack, up to 2.6 times its width across, in photo and mask."""
+    rng = np.random.default_rng(0)
+    for folder in ("photos", "loose_masks"):
+        (out / folder).mkdir(parents=True)
+    for file in sorted((phantoms / "photos").iterdir()):
+        light = (cv2.imread(str(file)) / np.float32(255)) ** 2.2
+        exact, loose = (
+            cv2.imread(str(phantoms / kind / f"{file.stem}.png"), 0) for kind in ("masks", "loose_masks")
+        )
+        middle, pores = thin(exact > 0), np.zeros_like(exact)
+        width = np.count_nonzero(exact) / middle.sum()
+        for place in rng.choice(np.argwhere(middle)[:, ::-1], max(3, middle.sum() // 80)):
+            radius = max(3, width * rng.uniform(0.6, 1.3))
+            centre, axes = place + rng.normal(0, 0.35 * radius, 2), (2 * radius, radius * rng.uniform(1.2, 2))
+            if rng.random() < 0.5:
+                cv2.ellipse(pores, (centre.tolist(), axes, rng.uniform(0, 180)), 255, -1)
+            else:
+                corners = radius * np.exp(1j * (rng.uniform(0, 1, 5) + np.arange(5)) * 2 * np.pi / 5)
+                cv2.fillPoly(
+                    pores, [np.rint(centre + corners.view(float).reshape(-1, 2)).astype(np.int32)], 255
+                )
+        shade = cv2.GaussianBlur(np.float32(pores > exact), (0, 0), 0.8) * rng.uniform(0.6, 0.95)
+        photo = np.rint(255 * (light * (1 - shade[..., None])) ** (1 / 2.2)).astype(np.uint8)
+        cv2.imwrite(str(out / "photos" / file.name), photo)
+        cv2.imwrite(str(out / "loose_masks" / f"{file.stem}.png"), loose | cv2.dilate(pores, None))
 
 
 def print_row(title: str, out: Path, truth: dict[str, dict[str, str]]) -> None:
@@ -103,9 +119,7 @@ def print_row(title: str, out: Path, truth: dict[str, dict[str, str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("phantoms", type=Path, metavar="PHANTOMS")
-    parser.add_argument("--model", metavar="BUNDLE", help="also find the cracks with this name or folder")
-    arguments = parser.parse_args()
-    square = arguments.phantoms
+    square = parser.parse_args().phantoms
     with (square / "truth.csv").open(newline="") as file:
         truth = {row["name"]: row for row in csv.DictReader(file)}
     given, marked = Measuring(mm_per_px=MM_PER_PX), Measuring(marker_mm=MARKER_PX * MM_PER_PX)
@@ -114,7 +128,8 @@ def main() -> None:
     print("| from | length | length, wide | mean width | mean width, wide | max width ", end="")
     print("| wide cracks with a width | bounds that hold |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        aslant = Path(scratch) / "aslant"
+        aslant, pored = Path(scratch) / "aslant", Path(scratch) / "pored"
+        add_pores(square, pored)
         photograph_aslant(square, aslant)
         cases = [
             ("exact masks alone", square / "masks", None, given),
@@ -127,26 +142,12 @@ def main() -> None:
                 aslant / "photos",
                 marked,
             ),
+            ("loose masks and photos, with pores and chips", pored / "loose_masks", pored / "photos", given),
         ]
-        if arguments.model:
-            cases += [
-                ("photos and the network", None, square / "photos", given),
-                ("the same, by a marker 30 degrees off square", None, aslant / "photos", marked),
-            ]
         for number, (title, masks, photos, measuring) in enumerate(cases):
             out = Path(scratch) / str(number)
-            if masks:
-                measure([masks], out, photos=photos, measuring=measuring)
-            else:
-                predict([photos], out, model=arguments.model, measuring=measuring)
+            measure([masks], out, photos=photos, measuring=measuring)
             print_row(title, out, truth)
-            if not masks:
-                found = {
-                    name: row
-                    for name, row in truth.items()
-                    if is_found(out, photos.parent / "loose_masks", name)
-                }
-                print_row(f"of those, the {len(found)} that it found whole, with no false alarm", out, found)
 
 
 if __name__ == "__main__":

@@ -137,7 +137,14 @@ def test_any_mask_gives_plain_numbers(height, width, grain, share, with_photo):
     cracks = measure_cracks(mask, photo if with_photo else None, scale=0.1)
     json.dumps([[crack.to_json(), crack.shape_to_json()] for crack in cracks], allow_nan=False)
     assert sum(crack.area_px for crack in cracks) <= mask.sum()
-    assert all(crack.loops >= 0 for crack in cracks)
+    for crack in cracks:
+        assert crack.loops >= 0
+        assert 0 <= crack.mean_width_low_px <= crack.max_width_low_px <= crack.max_width_high_px
+        assert (
+            crack.max_width_low_px
+            <= (crack.max_width_px or crack.max_width_low_px)
+            <= crack.max_width_high_px
+        )
     assert (mask == before).all()
 
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackkeras.measuring.cracks import measure_cracks
+from crackkeras.measuring.overlay import draw_overlay, widest_marks
 from crackkeras.media.masks import read_mask
 from crackkeras.media.photos import read_photo
 
@@ -99,3 +100,75 @@ def test_real_widths_agree_with_close_fitting_labels(real_data):
         ]
     assert len(ratios) > 15
     assert np.median(ratios) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("with_photo", [True, False])
+@pytest.mark.parametrize("width", [5, 12])
+def test_pores_junctions_and_joints_do_not_set_the_greatest_width(band, photograph, width, with_photo):
+    crack = np.maximum(band(300, width), band(120, width, 25, centre=(230, 128)))
+    for x, size in ((50, 2.2), (130, 2.8)):
+        cv2.circle(crack, (x, 162), round(size * width / 2), 1, -1)
+    joint = band(320, 14, 80, centre=(90, 160))
+    (found,) = measure_cracks(crack >= 0.5, photograph(np.maximum(crack, joint)) if with_photo else None)
+    assert found.max_width_px == pytest.approx(width, rel=0.25)
+
+
+def test_blowholes_along_a_hairline_give_it_no_width(band, photograph):
+    coverage, mask = band(300, 1.2, 10), band(300, 5, 10)
+    for x in (60, 140, 250):
+        for picture in (coverage, mask):
+            cv2.circle(picture, (x, round(160 - 0.176 * (x - 160))), 11, 1, -1)
+    (crack,) = measure_cracks(mask >= 0.5, photograph(coverage))
+    assert crack.max_width_px is None
+    assert crack.max_width_low_px < 2 < crack.max_width_high_px < 5
+
+
+def test_the_widest_place_is_marked_and_twigs_do_not_hide_it(band, photograph):
+    coverage = np.maximum(band(300, 4), band(130, 14, centre=(90, 159.8)))
+    for x in range(40, 150, 30):
+        coverage = np.maximum(coverage, band(70, 3, 90, centre=(x, 125)))
+    (crack,) = measure_cracks(coverage >= 0.5, photograph(coverage))
+    assert crack.max_width_px == pytest.approx(14, rel=0.1)
+    assert 25 < crack.widest_x < 155
+    ticks = widest_marks([crack], coverage.shape)
+    assert np.sort(ticks[:, 0, 1]) == pytest.approx([152.8, 166.8], abs=1.5)
+    assert f"M{ticks[0, 0, 0]:.1f} {ticks[0, 0, 1]:.1f}" in draw_overlay(coverage >= 0.5, [crack], None)
+
+
+@pytest.mark.parametrize("width", [20, 60, 150])
+def test_a_ragged_gap_with_rubble_in_coarse_asphalt_has_a_width(photograph, width):
+    rng, size = np.random.default_rng(width), max(320, 5 * width)
+    stones = cv2.GaussianBlur(rng.normal(size=(size, size)), (0, 0), 2.5)
+    stones /= stones.std()
+    left, right = cv2.GaussianBlur(rng.normal(0, 0.4 * width, (2, size)), (31, 1), 4)[..., None]
+    across = np.arange(size) - size / 2
+    gap = (across > left - width / 2) & (across < right + width / 2)
+    photo = photograph(np.where(gap, 1.15 * (stones < 1.5), 0.45 * stones.clip(-2, 2)))
+    (crack,) = measure_cracks(cv2.dilate(gap.view(np.uint8), np.ones((7, 7))), photo)
+    assert (crack.width_status, crack.width_source) == ("measured", "photo")
+    assert crack.mean_width_px == pytest.approx(gap.sum() / size, rel=0.12)
+    assert crack.max_width_px == pytest.approx(width, rel=0.15)
+    assert crack.length_px == pytest.approx(size, rel=0.15)
+
+
+def test_each_stretch_says_where_its_width_is_from(band, photograph):
+    filled = band(100, 40, centre=(260, 159.8))
+    (crack,) = measure_cracks(band(300, 10) >= 0.5, photograph(band(300, 8) * (1 - filled)))
+    stations = {name: np.array(values, float) for name, values in crack.shape_to_json()["stations"].items()}
+    is_open, is_filled = stations["x"] < 200, stations["x"] > 220
+    assert stations["from_photo"][is_open].all()
+    assert not stations["from_photo"][is_filled].any()
+    assert np.isnan(stations["width_px"][is_filled]).all()
+    assert (stations["width_low_px"][is_filled] < 8).all()
+    assert (stations["width_high_px"][is_filled] > 8).all()
+    assert crack.photo_share == pytest.approx(2 / 3, abs=0.06)
+
+
+def test_real_asphalt_cracks_have_widths_that_survive_a_turn(real_data):
+    ratios = []
+    for file in sorted((real_data / "crack500-sample" / "traincrop").glob("*.jpg"))[::2]:
+        mask, photo = read_mask(file.with_suffix(".png")).labels == 1, read_photo(file)
+        first = measure_cracks(mask, photo)[0]
+        again = measure_cracks(mask[::-1, ::-1], cv2.convertScaleAbs(photo[::-1, ::-1], alpha=0.85))[0]
+        ratios.append((again.max_width_px or np.nan) / (first.max_width_px or np.nan))
+    assert np.mean(np.abs(np.array(ratios) - 1) <= 0.15) >= 0.8
