@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -43,10 +42,10 @@ class Fit:
     """A bool mask of any size, stretched over a photo. That is read only if the mask can be judged."""
 
     def __init__(self, photo: Path, crack: NDArray[np.bool_]) -> None:
-        self._photo = photo
+        self._photo, self._size, self._fits = photo, photo_size(photo), dict[int, float]()
         small = _shrunk(crack * np.uint8(255)) > 0
-        rows, columns = np.nonzero(thin(small))
-        self._width_px = small.sum() / max(len(rows), 1)
+        rows, columns = np.divmod(np.flatnonzero(thin(small)), small.shape[1])
+        self._width_px = np.count_nonzero(small) / max(len(rows), 1)
         self._length_px = len(rows)
         fractions = (np.column_stack([columns, rows]) + 0.5) / small.shape[::-1]
         self._points: Points = fractions[:: 1 + len(rows) // _MOST_POINTS]
@@ -54,9 +53,11 @@ class Fit:
     def turned(self, orientation: int = 1) -> float:
         """The fit under an EXIF orientation. NaN where it cannot be judged."""
         is_line = self._length_px >= max(_SHORTEST_PX, _SLENDER * self._width_px)
-        if not is_line or math.prod(photo_size(self._photo)) > _LARGEST_PX:
+        if not is_line or math.prod(self._size) > _LARGEST_PX:
             return math.nan
-        return self._fit(_turn(self._points, orientation))
+        if orientation not in self._fits:
+            self._fits[orientation] = self._fit(_turn(self._points, orientation))
+        return self._fits[orientation]
 
     def better_way(self, orientation: int = 1) -> str | None:
         """A way, in words, that puts the label clearly on a crack, if this orientation does not."""
@@ -66,7 +67,7 @@ class Fit:
         return next((words for points, words in ways[:5] if self._fit(points) >= SURE), None)
 
     def _ways(self, orientation: int) -> Iterator[tuple[Points, str]]:
-        points, (height, width) = _turn(self._points, orientation), photo_size(self._photo)
+        points, (height, width) = _turn(self._points, orientation), self._size
         yield from ((_turn(points, turn), words) for turn, words in _TURNS.items())
         yield points * (height / width, width / height), "with the photo's width and height swapped"
         yield points * (width / height, height / width), "with the photo's width and height swapped"
@@ -75,27 +76,31 @@ class Fit:
             yield points * scale, f"scaled by {scale:.2f}"
 
     def _fit(self, points: Points) -> float:
-        by_chance = self._rank((points + _SHIFTS) % 1)
+        x, y = (points[:, axis] + _SHIFTS[..., axis] for axis in (0, 1))
+        by_chance = self._ranks_at(x - np.floor(x), y - np.floor(y)).mean(axis=1)
         return float((self._rank(points) - by_chance.mean()) / (by_chance.std() + 0.005))
 
-    def _rank(self, points: Points) -> Any:
-        """The mean rank of one or more rows of points. What falls outside the photo ranks lowest."""
-        places = np.minimum(points * self._ranks.shape[::-1], np.subtract(self._ranks.shape[::-1], 1)).astype(
-            int
-        )
-        return (self._ranks[places[..., 1], places[..., 0]] * (points < 1).all(axis=-1)).mean(axis=-1)
+    def _rank(self, points: Points) -> float:
+        """Their mean rank. What falls outside the photo ranks lowest."""
+        return float(self._ranks_at(*points[(points < 1).all(axis=1)].T).sum() / len(points))
+
+    def _ranks_at(self, x: Points, y: Points) -> Points:
+        levels, ranks = self._likeness
+        height, width = levels.shape
+        return ranks.take(levels.take((y * height).astype(int) * width + (x * width).astype(int)))
 
     @cached_property
-    def _ranks(self) -> NDArray[np.float64]:
+    def _likeness(self) -> tuple[NDArray[np.uint16], Points]:
+        """How much each place is like a dark line, in whole levels, and each level's rank from 0 to 1."""
         grey = np.log(cv2.cvtColor(_shrunk(read_photo(self._photo)), cv2.COLOR_RGB2GRAY) + np.float32(20))
         smooth = cv2.GaussianBlur(grey, (0, 0), max(1.5, self._width_px / 4))
         xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
         # A dark line curves the levels upwards across it, and not along it.
-        valley = np.hypot(xx - yy, 2 * xy) * (xx + yy > 0)
+        valley = cv2.magnitude(xx - yy, 2 * xy) * (xx + yy > 0)
         near = cv2.dilate(valley, np.ones((3, 3), np.uint8))  # A label may miss its crack by a little.
-        levels = (near * (5000 / (near.max() + 1e-9))).astype(int)
+        levels = (near * (5000 / (near.max() + 1e-9))).astype(np.uint16)
         counts = np.bincount(levels.ravel())
-        return np.asarray(((counts.cumsum() - counts / 2) / levels.size)[levels])
+        return levels, (counts.cumsum() - counts / 2) / levels.size
 
 
 def stretched(labels: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from crackkeras.data.audit.checks import audit_folder
+from crackkeras.data.labels.fitting import Fit
 from crackkeras.data.labels.folders import read_folder
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import upright
@@ -83,7 +84,5 @@ def test_label_studio_is_of_the_upright_photo_even_where_no_crack_shows(labelled
 
 
 def test_real_labels_pass_and_most_are_caught_upside_down(real_data):
-    from crackkeras.data.labels.fitting import Fit
-
     fits = [Fit(e.photo, e.read_label() == 1) for e in read_folder(real_data / "deepcrack").train[::20]]
     assert np.mean([fit.better_way(3) == "turned upside down" for fit in fits]) > 0.7
