@@ -87,7 +87,7 @@ class Fit:
     def _ranks_at(self, x: Points, y: Points) -> Points:
         levels, ranks = self._likeness
         height, width = levels.shape
-        return ranks.take(levels.take((y * height).astype(int) * width + (x * width).astype(int)))
+        return np.asarray(ranks.take(levels.take((y * height).astype(int) * width + (x * width).astype(int))))
 
     @cached_property
     def _likeness(self) -> tuple[NDArray[np.uint16], Points]:
