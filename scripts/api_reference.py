@@ -14,6 +14,7 @@ DOCUMENTED = {
     "Result": "detection/result",
     "crackkeras.open_survey": "reporting/survey",
     "Survey": "reporting/survey",
+    "Decider": "results/deciding",
     "Crack": "measuring/crack",
     "crackkeras.measuring.cracks.measure_cracks": "measuring/cracks",
     "crackkeras.load_dataset": "data/sets/loading",

@@ -20,8 +20,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A command that downloads a public set or needs a cluster is only parsed.
-NEEDS_MORE = {"crack500", "deepcrack", "cfd", "yardstick", "--recipe", "--cluster"}
+# A command that downloads a public set, needs a cluster or waits for a person is only parsed.
+NEEDS_MORE = {"crack500", "deepcrack", "cfd", "yardstick", "review", "--recipe", "--cluster"}
 
 
 @pytest.fixture(scope="module")

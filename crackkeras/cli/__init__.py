@@ -11,6 +11,7 @@ from crackkeras.cli.marker import marker
 from crackkeras.cli.measure import measure
 from crackkeras.cli.predict import predict
 from crackkeras.cli.report import report
+from crackkeras.cli.review import review
 from crackkeras.cli.table import table
 from crackkeras.cli.train import train
 from crackkeras.cli.yardstick import yardstick
@@ -27,6 +28,7 @@ app.command()(predict)
 app.command()(train)
 app.command()(export)
 app.command()(measure)
+app.command()(review)
 app.command()(report)
 app.command()(evaluate)
 app.command()(yardstick)

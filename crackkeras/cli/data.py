@@ -115,13 +115,13 @@ def convert(
     """Write a folder's photos and labels as plain masks, LabelMe or COCO."""
     from crackkeras.data.labels.convert import write_dataset
     from crackkeras.data.labels.folders import take_inventory
-    from crackkeras.results.corrections import as_dataset, stands_for_its_masks
+    from crackkeras.results.corrections import export_run, stands_for_its_masks
     from crackkeras.results.folder import RESULTS, is_run
 
     failed: list[str] = []
     notes: Sequence[object]
     if stands_for_its_masks(folder, crack_label):
-        dataset, failed = as_dataset(folder, photos, keep_folders=to == Format.LABELME)
+        dataset, failed = export_run(folder, out, to.value, photos)
         notes = failed
     elif is_run(folder):
         raise InputError(f"{folder} holds labels and a run too; move its run.json, masks and details away")
@@ -132,7 +132,7 @@ def convert(
     else:
         inventory = take_inventory(folder, crack_label=crack_label, strict=True)
         dataset, notes = inventory.dataset, inventory.notes
-    write_dataset(dataset, out, to.value)
+        write_dataset(dataset, out, to.value)
     for line in section("Passed over", notes):
         _tell(line)
     _tell(f"Wrote {len(dataset.train + dataset.val + dataset.test)} photos and their labels to {out}")

@@ -25,6 +25,7 @@ class Example:
             It can be pickled.
         group: The source photo. Crops and altered copies of one photo share it.
         source: The collection that the photo first appeared in.
+        alarms: The x, y of some pixels that were taken for cracks and are none. Training returns to them.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Example:
     read_label: Callable[[], NDArray[np.uint8]]
     group: str
     source: str = ""
+    alarms: tuple[tuple[int, int], ...] = ()
 
 
 class Split(tuple[Example, ...]):

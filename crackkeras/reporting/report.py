@@ -1,8 +1,8 @@
-"""report.html, made from an output folder alone, and the same view of one photo for a notebook."""
+"""report.html, the same report as one file to send, and the view of one photo for a notebook."""
 
-import base64
 import math
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,64 +10,91 @@ from typing import Any
 from urllib.parse import quote
 
 import jinja2
-from msgspec.structs import asdict
+import numpy as np
+from natsort import natsorted, ns
 
 from crackkeras.measuring.crack import MEASURES, Crack
 from crackkeras.measuring.overlay import draw_preview
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.severity import Standard, severity_names, severity_rank, worst_class
 from crackkeras.media.files import replacing
-from crackkeras.reporting.overlays import overlay_svg
-from crackkeras.reporting.tables import image_row, severity_classes
+from crackkeras.reporting.account import Account
+from crackkeras.reporting.heading import read_heading
+from crackkeras.reporting.overlays import overlay_svg, reviewed_svg, scale_bar
+from crackkeras.reporting.sending import as_data, close_ups, day_taken, embedded
+from crackkeras.reporting.tables import image_row, in_natural_order, severity_classes
 from crackkeras.reporting.totals import Totals
-from crackkeras.results.folder import DETAILS, read_records, read_run
+from crackkeras.results.contents import Contents
+from crackkeras.results.folder import DETAILS
+from crackkeras.results.records import Measures, Record
+from crackkeras.results.reviewed import Reviewed
 
-PHOTOS_A_PAGE = 200
+PHOTOS_AT_ONCE = 200
 CRACKS_A_PHOTO = 25
 _UNKNOWN = dict.fromkeys(MEASURES)  # An earlier release measured less.
 
 
-def write_report(out_dir: Path) -> None:
-    """Write `report.html`. Photos past the first 200 go on further pages, so that each stays quick."""
-    run = read_run(out_dir)
-    totals = Totals(severity_classes(run))
-    standard = Standard.from_json(stored) if (stored := run.settings.get("severity")) else None
-    common = {
-        "run": run,
-        "standard": standard,
-        "totals": totals,
-        "version": version("crackkeras"),
-        "title": out_dir.resolve().name,
-    }
-    for stale in (out_dir / DETAILS).glob("report-*.html"):
-        stale.unlink()
+def write_report(contents: Contents, *, send: Path | None = None) -> None:
+    """Write `report.html`, or at `send` a report that lists every crack and holds its own pictures."""
+    out, run, keys = contents.out, contents.run, in_natural_order(contents.places)
+    totals, account, rows = Totals(severity_classes(run)), Account(contents), {}
+    for photo in map(contents.reviewed, keys):
+        record = photo.record
+        row = image_row(record, totals.classes) | {"key": record.key, "place": len(totals.rows) + 1}
+        rows[record.key] = row | {"taken": send and day_taken(out, record)}
+        totals.add(rows[record.key], *_marks(record))
+        account.add(photo, row)
 
-    def write_page(number: int, **context: Any) -> None:
-        page = _templates().get_template("report.html" if number == 1 else "more_photos.html")
-        with replacing(out_dir / _page_name(number)) as partial, partial.open("wb") as file:
-            page.stream(common, page=number, **context).dump(file, "utf-8", "backslashreplace")
+    def address(name: str | None) -> str | None:
+        return name and (embedded(out / name, len(keys)) if send else quote(name, errors="surrogateescape"))
 
-    pages: dict[int, list[dict[str, Any]]] = {1: []}
-    for record in read_records(out_dir):
-        row = image_row(record, totals.classes)
-        if record.status == "failed":
-            totals.failed.append(row)
-            continue
-        number = len(totals.rows) // PHOTOS_A_PAGE + 1
-        if number > 2 and number not in pages:
-            write_page(number - 1, photos=pages.pop(number - 1), is_last=False)
-        row |= {"page": number, "anchor": f"photo-{len(totals.rows) + 1}"}
-        cracks, doubtful = (
-            [_UNKNOWN | mark for mark in marks or ()] for marks in (record.cracks, record.doubtful)
+    def described(photo: Reviewed) -> dict[str, Any]:
+        record = photo.record
+        listed, listed_doubtful = (
+            sorted(marks if send else totals.worst_of(marks, CRACKS_A_PHOTO), key=lambda mark: mark["number"])
+            for marks in _marks(record)
         )
-        totals.add(row, cracks, doubtful)
-        listed = {
-            name: sorted(totals.worst_of(marks, CRACKS_A_PHOTO), key=lambda mark: mark["number"])
-            for name, marks in (("listed", cracks), ("listed_doubtful", doubtful))
+        is_redrawn = photo.decisions and (photo.changes() or photo.is_remeasured)
+        centre = np.mean((record.scale or {}).get("marker") or [[0, 0]], axis=0)
+        return rows[record.key] | {
+            "crack_px": record.crack_px,
+            "listed": listed,
+            "listed_doubtful": listed_doubtful,
+            "notes": photo.notes,
+            "changes": account.changes_of(photo),
+            "bar": scale_bar(photo, record.width or 1, centre),
+            "preview": address(record.preview),
+            "overlay": as_data("svg+xml", reviewed_svg(photo).encode())
+            if is_redrawn
+            else address(record.overlay),
         }
-        pages.setdefault(number, []).append(asdict(record) | row | listed)
-    for number in sorted(pages, reverse=True):
-        write_page(number, photos=pages[number], is_last=number == max(pages))
+
+    stored = run.settings.get("severity")
+    context = {
+        "run": run,
+        "standard": stored and Standard.from_json(stored),
+        "totals": totals,
+        "folders": natsorted(
+            totals.by_folder.items(), key=lambda pair: pair[0].split("/"), alg=ns.IGNORECASE
+        ),
+        "account": account,
+        "heading": read_heading(out),
+        "is_sent": bool(send),
+        "close_ups": close_ups(contents, totals.worst) if send else [],
+        "photos": (described(contents.reviewed(row["key"])) for row in totals.rows),
+        "at_once": len(keys) if send else PHOTOS_AT_ONCE,
+        "today": date.today(),
+        "version": version("crackkeras"),
+        "title": out.resolve().name,
+    }
+    for stale in (out / DETAILS).glob("report-*.html"):  # The further pages of version 0.1.0.
+        stale.unlink()
+    with replacing(send or out / "report.html") as partial, partial.open("wb") as file:
+        _templates().get_template("report.html").stream(context).dump(file, "utf-8", "backslashreplace")
+
+
+def _marks(record: Record) -> tuple[list[Measures], list[Measures]]:
+    return [_UNKNOWN | one for one in record.cracks or ()], [_UNKNOWN | one for one in record.doubtful or ()]
 
 
 def notebook_html(
@@ -75,16 +102,12 @@ def notebook_html(
 ) -> str:
     """One photo with its numbered cracks, and their table, needing no other file."""
     pictures = {"jpeg": draw_preview(photo), "svg+xml": overlay_svg(mask, cracks, doubtful, None).encode()}
-    preview, overlay = (f"data:image/{k};base64,{base64.b64encode(v).decode()}" for k, v in pictures.items())
+    preview, overlay = (as_data(*picture) for picture in pictures.items())
     listed, apart = ([mark.to_json() for mark in marks[:CRACKS_A_PHOTO]] for marks in (cracks, doubtful))
     page = _templates().get_template("notebook.html")
     return page.render(
         preview=preview, overlay=overlay, listed=listed, count=len(cracks), doubtful=apart, unusable=unusable
     )
-
-
-def _page_name(number: int) -> str:
-    return "report.html" if number == 1 else f"{DETAILS}/report-{number}.html"
 
 
 def _figure(value: float, *, up: bool = False) -> str:
@@ -105,12 +128,10 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"figure": _figure, "address": lambda path: quote(path, errors="surrogateescape")}
+    templates.filters |= {"figure": _figure}
     templates.globals |= {
-        "page_name": _page_name,
         "severity_names": severity_names,
         "severity_rank": severity_rank,
         "worst_class": worst_class,
-        "photos_a_page": PHOTOS_A_PAGE,
     }
     return templates

@@ -2,17 +2,20 @@
 
 import csv
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from natsort import natsorted, ns
+
 from crackkeras.measuring.crack import MEASURES
 from crackkeras.measuring.severity import UNDETERMINED, severity_names, severity_rank
 from crackkeras.media.files import replacing
-from crackkeras.results.folder import read_records, read_run
-from crackkeras.results.records import Record, Run
+from crackkeras.results.contents import Contents
+from crackkeras.results.records import Key, Record, Run
+from crackkeras.results.reviewed import Reviewed
 
 Row = dict[str, Any]
 
@@ -21,12 +24,13 @@ _IMAGE_COLUMNS = (
     *("cracks_without_width", "length_px", "length_mm", "max_width_px", "max_width_mm", "severity"),
     *("mm_per_px", "scale_source", "latitude", "longitude", "mask", "doubtful", "unusable", "copy_of"),
     *("max_width_high_px", "max_width_high_mm", "pattern_area_px", "pattern_area_mm2"),
+    *("looked_over", "rejected", "note"),
 )
 _CRACK_COLUMNS = (
     "image",
     "frame",
     *(name for name in MEASURES if name != "length_mm_by_severity"),
-    "copy_of",
+    *("copy_of", "review", "gauge_width_mm", "note"),
 )
 _NEEDS_A_SCALE = {
     "marker_mm": "no marker was found",
@@ -35,12 +39,12 @@ _NEEDS_A_SCALE = {
 }
 
 
-def write_tables(out_dir: Path) -> None:
+def write_tables(contents: Contents) -> None:
     """Write a row for each photo, raster or frame, failed ones included, and a row for each crack.
 
     Marks in doubt get a table of their own, if there are any.
     """
-    run, unscaled = read_run(out_dir), []
+    out_dir, run, unscaled = contents.out, contents.run, []
     classes = severity_classes(run)
     by_class = {f"length_mm {name}": name for name in (*severity_names(classes), UNDETERMINED) if classes}
     columns = (*_CRACK_COLUMNS, *by_class)
@@ -50,8 +54,9 @@ def write_tables(out_dir: Path) -> None:
         ExitStack() as optional,
     ):
         open_doubtful = cache(lambda: optional.enter_context(open_table(out_dir / "doubtful.csv", columns)))
-        for record in read_records(out_dir):
-            row, cracks = image_row(record, classes), record.cracks or ()
+        for photo in contents:
+            record = photo.record
+            row, cracks = image_row(record, classes) | review_row(photo), record.cracks or ()
             if row["length_mm"] is not None:
                 for column, name in by_class.items():
                     row[column] = round(sum(lengths_by_severity(c).get(name, 0) for c in cracks), 3)
@@ -72,6 +77,19 @@ def write_tables(out_dir: Path) -> None:
 def severity_classes(run: Run) -> list[str]:
     """The classes of a run's standard, finest first. There are none without a standard."""
     return list((run.settings.get("severity") or {}).get("classes", ()))
+
+
+def in_natural_order(keys: Iterable[Key]) -> list[Key]:
+    """As people count: 1, 2, 10."""
+    return natsorted(keys, key=lambda key: (key[0], key[1] or 0), alg=ns.IGNORECASE)
+
+
+def review_row(photo: Reviewed) -> Row:
+    """What a review adds to a picture's row."""
+    if not photo.decisions:
+        return {}
+    rejected = sum(mark.verdict == "rejected" for mark in photo.marks)
+    return {"looked_over": photo.is_checked, "rejected": rejected, "note": "; ".join(photo.notes) or None}
 
 
 def lengths_by_severity(crack: Row) -> dict[str, float]:

@@ -10,7 +10,13 @@ from crackkeras.measuring.severity import worst_class
 from crackkeras.reporting.tables import Row, lengths_by_severity
 
 WORST_CRACKS = 20
-_RANKED_WIDTHS = ("max_width_high", "max_width", "width_under", "mask_width")
+_RANKED_WIDTHS = {
+    unit: [
+        f"{name}_{unit}"
+        for name in ("gauge_width", "max_width_high", "max_width", "width_under", "mask_width")
+    ]
+    for unit in ("px", "mm")
+}
 
 
 @dataclass
@@ -25,6 +31,15 @@ class Total:
         self.cracks += 1
         self.length_mm += (crack["length_mm"] or 0) * with_mm
         self.unscaled_px += crack["length_px"] if crack["length_mm"] is None else 0
+
+
+@dataclass
+class Folder(Total):
+    """The cracks under one folder, and its `worst`. Its `unjudged` pictures failed or are too poor."""
+
+    photos: int = 0
+    unjudged: int = 0
+    worst: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass
@@ -47,6 +62,7 @@ class Totals:
     whole: Total = field(default_factory=Total)
     by_severity: dict[str | None, Total] = field(default_factory=lambda: defaultdict(Total))
     by_kind: dict[str | None, Total] = field(default_factory=lambda: defaultdict(Total))
+    by_folder: dict[str, Folder] = field(default_factory=lambda: defaultdict(Folder))
     widths: Counter[str] = field(default_factory=Counter)
     worst: list[dict[str, Any]] = field(default_factory=list)
     pattern_mm2: float = 0
@@ -55,17 +71,23 @@ class Totals:
     worst_doubtful: list[dict[str, Any]] = field(default_factory=list)
 
     def add(self, row: Row, cracks: Sequence[dict[str, Any]], doubtful: Sequence[dict[str, Any]]) -> None:
-        self.rows.append(row)
+        (self.failed if row["error"] else self.rows).append(row)
         if row["copy_of"]:
             return
+        worst = self.worst_of(cracks, WORST_CRACKS)
+        folders = self._folders_of(row) if row["frame"] is None else []
+        for folder in folders:
+            folder.photos += 1
+            folder.unjudged += bool(row["error"] or row["unusable"])
+            folder.worst = self.worst_of(folder.worst + worst[:1], 1)
         marks = [*self.worst_doubtful, *(mark | {"photo": row} for mark in doubtful)]
         self.worst_doubtful = self.worst_of(marks, WORST_CRACKS)
         self.doubtful.update(mark["doubt"] for mark in doubtful)
-        self.worst = self.worst_of([*self.worst, *(crack | {"photo": row} for crack in cracks)], WORST_CRACKS)
+        self.worst = self.worst_of([*self.worst, *(crack | {"photo": row} for crack in worst)], WORST_CRACKS)
         for crack in cracks if row["frame"] is None else ():
             has_no_photo = (crack["width_source"], crack["width_status"]) == ("mask", "measured")
             self.widths["mask" if has_no_photo else crack["width_status"]] += 1
-            for total in (self.whole, self.by_kind[crack["kind"]]):
+            for total in (self.whole, self.by_kind[crack["kind"]], *folders):
                 total.add(crack)
             self.by_severity[crack["severity"]].add(crack, with_mm=False)
             self.pattern_mm2 += crack["pattern_area_mm2"] or 0
@@ -74,16 +96,16 @@ class Totals:
                 self.by_severity[name].length_mm += length_mm
 
     def worst_of(self, cracks: Sequence[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-        """By the worst class and the greatest width that each may have, then longest."""
+        return heapq.nlargest(count, cracks, key=lambda crack: badness(crack, self.classes))
 
-        def badness(crack: dict[str, Any]) -> tuple[float, ...]:
-            unit = "px" if crack["length_mm"] is None else "mm"
-            width = next(filter(None, (crack.get(f"{name}_{unit}") for name in _RANKED_WIDTHS)), 0)
-            return (
-                worst_class(crack["severity"], self.classes),
-                unit == "mm",
-                width,
-                crack[f"length_{unit}"],
-            )
+    def _folders_of(self, row: Row) -> list[Folder]:
+        """A picture's folder, and each above it. Those in none have "" to themselves."""
+        parts = row["image"].split("/")[:-1]
+        return [self.by_folder["/".join(parts[: at + 1])] for at in range(len(parts) or 1)]
 
-        return heapq.nlargest(count, cracks, key=badness)
+
+def badness(crack: dict[str, Any], classes: Sequence[str]) -> tuple[float, ...]:
+    """By the worst class and the greatest width that a crack may have, then by its length."""
+    unit = "px" if crack["length_mm"] is None else "mm"
+    width = next(filter(None, map(crack.get, _RANKED_WIDTHS[unit])), 0)
+    return worst_class(crack["severity"], classes), unit == "mm", width, crack[f"length_{unit}"]

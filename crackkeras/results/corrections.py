@@ -1,21 +1,37 @@
 """An output folder as a labelled set, so that its masks can be corrected, measured again and trained on."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from crackkeras.bars import say
 from crackkeras.data.dataset import Dataset, Example, Split
+from crackkeras.data.labels.convert import Format, write_dataset
 from crackkeras.data.labels.folders import FORMATS, read_label
 from crackkeras.data.labels.naming import unique_names
 from crackkeras.data.labels.pairing import Listing, Pair
+from crackkeras.data.sets import loading
+from crackkeras.data.sets.catalogue import CATALOGUE
 from crackkeras.errors import InputError
-from crackkeras.measuring.overlay import draw_preview
+from crackkeras.media.decoding import MAX_PIXELS
 from crackkeras.media.files import find_files
 from crackkeras.media.masks import Mask, read_mask
-from crackkeras.media.opening import open_input
+from crackkeras.results.contents import Contents
+from crackkeras.results.decisions import Decision
 from crackkeras.results.folder import is_output, is_run, read_records
+from crackkeras.results.originals import photo_path, stale_photo
+from crackkeras.results.origins import Export, Exported, origin_of, pixels_digest
 from crackkeras.results.paths import located
-from crackkeras.results.records import Record
-from crackkeras.results.sources import Source, content_of, file_digest
+from crackkeras.results.records import Record, Run
+from crackkeras.results.reviewed import Reviewed
+
+_IN_MASK = ("accept", "reject", "cut", "exclude", "add")
+_MOST_ALARMS = 256
 
 
 def stands_for_its_masks(folder: Path, crack_label: str | None) -> bool:
@@ -30,16 +46,17 @@ def stands_for_its_masks(folder: Path, crack_label: str | None) -> bool:
     return not any(find(listing).evidence for find in FORMATS)
 
 
-def as_dataset(out: Path, photos: Path | None = None, *, keep_folders: bool) -> tuple[Dataset, list[str]]:
-    """Each photo with its predicted mask, and a line for each input that is left out.
+def export_run(out: Path, to: Path, kind: Format, photos: Path | None = None) -> tuple[Dataset, list[str]]:
+    """Write each photo with its mask as reviewed. Returns them, and a line for each input that is left out.
 
     Args:
         photos: The folder that was given to `predict`, if the photos are no longer where they were.
-        keep_folders: Whether names keep the photos' subfolders.
     """
-    pairs, paths, left_out = [], [], {}
-    for record in read_records(out):
-        name = Path(record.image)
+    chosen: list[tuple[Reviewed, Path]] = []
+    left_out = {}
+    for reviewed in Contents(out):
+        record = reviewed.found
+        name = record.image
         photo = photos / name if photos else located(out, record.photo_file or record.source)
         if record.frame is not None:
             left_out[name] = f"{name} is a video; save its frames as photos and predict those"
@@ -50,31 +67,85 @@ def as_dataset(out: Path, photos: Path | None = None, *, keep_folders: bool) -> 
         elif problem := stale_photo(out, record, photo):
             left_out[name] = problem
         else:
-            mask = out / record.mask
-            pairs.append(Pair(photo, mask, partial(_read, mask)))
-            paths.append(Path(name.name) if name.anchor or ".." in name.parts else name)
-    if not pairs:
+            chosen.append((reviewed, photo))
+    if not chosen:
         cause = next(iter(left_out.values()), "give the --out folder of a run on photos")
         raise InputError(f"{out} holds no photo's mask; {cause}")
-    names = unique_names(paths, keep_folders=keep_folders)
-    examples = (
-        Example(name, pair.photo, partial(read_label, pair), name)
-        for name, pair in zip(names, pairs, strict=True)
+    names = _names((reviewed for reviewed, _ in chosen), keep_folders=kind == "labelme")
+    examples = Split(
+        Example(name, photo, _label_reader(reviewed, photo, only_judged=False), name)
+        for name, (reviewed, photo) in zip(names, chosen, strict=True)
     )
-    return Dataset(out.name, Split(examples), Split(), Split()), list(left_out.values())
+    write_dataset(dataset := Dataset(out.name, examples, Split(), Split()), to, kind)
+    exported = {
+        one.name: _exported(reviewed, one) for one, (reviewed, _) in zip(examples, chosen, strict=True)
+    }
+    Export(photos=exported, left_out=left_out).write(to)
+    return dataset, list(left_out.values())
 
 
-def stale_photo(out: Path, record: Record, photo: Path) -> str | None:
-    """What to say if a photo is not the one that a record's mask belongs to."""
-    if record.photo_digest:
-        is_same = file_digest(photo) == record.photo_digest
-    else:  # Version 0.1.0 kept only a stamp, and only of the photos that `predict` was given.
-        is_same = bool(record.mask_rule) or content_of(Source(photo, "").stamp()) == content_of(record.stamp)
-    if not is_same and record.preview and (out / record.preview).is_file():
-        with open_input(photo) as opened:  # Tagging a photo changes its file, but not its picture.
-            is_same = draw_preview(opened.pixels) == (out / record.preview).read_bytes()
-    cause = f"{photo.name} is not the photo that the mask of {record.image} was made from"
-    return None if is_same else f"{cause}; give the original with --photos, or predict the new one"
+def load_dataset(
+    dataset: str | Path, *, data_dir: str | Path | None = None, crack_label: str | None = None
+) -> Dataset:
+    """As `crackkeras.load_dataset`, but a run's folder gives its reviewed photos."""
+    is_named = isinstance(dataset, str) and dataset in (*CATALOGUE, loading.RENDERED)
+    if not is_named and stands_for_its_masks(Path(dataset), crack_label):
+        return reviewed_dataset(Path(dataset))
+    return loading.load_dataset(dataset, data_dir=data_dir, crack_label=crack_label)
+
+
+def reviewed_dataset(out: Path) -> Dataset:
+    """The photos whose marks a person has judged. What was rejected or cut off is in their `alarms`."""
+    chosen = []
+    for reviewed in Contents(out):
+        record = reviewed.found
+        is_judged = reviewed.is_checked or any(decision.kind in _IN_MASK for decision in reviewed.decisions)
+        if record.copy_of or not is_judged:
+            continue
+        is_small = (record.width or 0) * (record.height or 0) <= MAX_PIXELS
+        if record.frame is None and is_small and (photo := photo_path(out, record)):
+            chosen.append((reviewed, photo))
+        else:
+            say(f"Left out {record.image}: training takes photos, and no frames, bare masks or huge rasters.")
+    if not any(reviewed.confirmed() for reviewed, _ in chosen):
+        raise InputError(
+            f"no crack in {out} has been confirmed, and a network learns nothing from its own masks; "
+            f"accept the true ones in: crackkeras review {out}"
+        )
+    examples = []
+    for name, (reviewed, photo) in zip(_names(one for one, _ in chosen), chosen, strict=True):
+        points = reviewed.false_points().clip(0, np.array([reviewed.found.width, reviewed.found.height]) - 1)
+        alarms = tuple((round(x), round(y)) for x, y in points[:: len(points) // _MOST_ALARMS + 1].tolist())
+        examples.append(
+            Example(name, photo, _label_reader(reviewed, photo, only_judged=True), name, alarms=alarms)
+        )
+    return Dataset(out.resolve().name, Split(examples), Split(), Split())
+
+
+def _names(photos: Iterable[Reviewed], *, keep_folders: bool = False) -> list[str]:
+    paths = (Path(photo.found.image) for photo in photos)
+    inside = [Path(path.name) if path.anchor or ".." in path.parts else path for path in paths]
+    return unique_names(inside, keep_folders=keep_folders)
+
+
+def _exported(reviewed: Reviewed, example: Example) -> Exported:
+    origin = origin_of(reviewed.run, reviewed.found)
+    origin = replace(origin, changes=dict(Counter(origin.changes) + reviewed.changes()))
+    kept = [decision for decision in reviewed.decisions if decision.kind not in _IN_MASK]
+    return Exported(reviewed.found.image, origin, pixels_digest(example.read_label() == 1), kept)
+
+
+def _label_reader(reviewed: Reviewed, photo: Path, *, only_judged: bool) -> Callable[[], NDArray[np.uint8]]:
+    if only_judged or any(decision.kind in _IN_MASK for decision in reviewed.decisions):
+        return partial(_labels, reviewed.out, reviewed.run, reviewed.found, reviewed.decisions, only_judged)
+    mask = reviewed.out / str(reviewed.found.mask)
+    return partial(read_label, Pair(photo, mask, partial(_read, mask)))
+
+
+def _labels(
+    out: Path, run: Run, record: Record, decisions: list[Decision], only_judged: bool
+) -> NDArray[np.uint8]:
+    return Reviewed(out, run, record, decisions).labels(only_judged=only_judged)
 
 
 def _read(mask: Path, _: tuple[int, int]) -> Mask:

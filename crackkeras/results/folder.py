@@ -3,20 +3,31 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
 from crackkeras.errors import InputError
 from crackkeras.results.paths import without_folders
-from crackkeras.results.records import FORMAT, Record, Run
+from crackkeras.results.records import FORMAT, Key, Record, Run
 
 RESULTS = "results.jsonl"
 RUN = "run.json"
 MASKS = "masks"
 DETAILS = "details"
+DECISIONS = "decisions.jsonl"
+REVIEWED = f"{DETAILS}/reviewed"
 GEOJSON = "cracks.geojson"
 DOUBTFUL_GEOJSON = "doubtful.geojson"
-SUMMARIES = ("images.csv", "cracks.csv", "doubtful.csv", "report.html", GEOJSON, DOUBTFUL_GEOJSON)
+PHOTOS_GEOJSON = "photos.geojson"
+DXF = "cracks.dxf"
+MAP_DXF = "cracks-map.dxf"
+SUMMARIES = (
+    *("images.csv", "cracks.csv", "doubtful.csv", "report.html"),
+    *(GEOJSON, DOUBTFUL_GEOJSON, PHOTOS_GEOJSON, DXF, MAP_DXF),
+)
+
+T = TypeVar("T")
 
 
 def is_run(folder: Path) -> bool:
@@ -48,28 +59,51 @@ def read_run(out: Path) -> Run:
 
 def read_records(out: Path) -> Iterator[Record]:
     """The last record of each image and frame, in order of name, one at a time."""
-    if not (out / RESULTS).is_file():
-        return
+    if (out / RESULTS).is_file():
+        with (out / RESULTS).open("rb") as file:
+            for offset in _index(file).values():
+                file.seek(offset)
+                yield _parse(file.readline())
+
+
+def index_records(out: Path) -> dict[Key, int]:
+    """Where each of `read_records` starts, for `read_record`."""
     with (out / RESULTS).open("rb") as file:
-        offsets = {}
-        for number, line in enumerate(file, 1):
-            try:
-                record = _parse(line)
-            except msgspec.ValidationError as error:
-                raise InputError(f"{out / RESULTS}, line {number}: {error}; mend or delete it") from error
-            except ValueError:  # A line torn by a kill or a full disk is work still to do.
-                continue
-            offsets[record.image, record.frame is None, record.frame or 0] = file.tell() - len(line)
-        for key in sorted(offsets):
-            file.seek(offsets[key])
-            yield _parse(file.readline())
+        return _index(file)
+
+
+def read_record(out: Path, offset: int) -> Record:
+    with (out / RESULTS).open("rb") as file:
+        file.seek(offset)
+        return _parse(file.readline())
+
+
+def from_line(line: bytes, kind: type[T]) -> T:
+    """One line of JSON. Raises `msgspec.ValidationError` for a wrong field, and else `ValueError`."""
+    try:
+        return msgspec.json.decode(line, type=kind)
+    except ValueError:  # msgspec's own parser refuses the escapes in a file name that is not UTF-8.
+        return msgspec.convert(json.loads(line), kind)
+
+
+def _index(file: BinaryIO) -> dict[Key, int]:
+    offsets = {}
+    for number, line in enumerate(file, 1):
+        try:
+            offsets[_parse(line).key] = file.tell() - len(line)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{file.name}, line {number}: {error}; mend or delete it") from error
+        except ValueError:  # A line torn by a kill or a full disk is work still to do.
+            continue
+    return {
+        key: offsets[key] for key in sorted(offsets, key=lambda key: (key[0], key[1] is None, key[1] or 0))
+    }
 
 
 def _parse(line: bytes) -> Record:
-    # msgspec's own parser refuses the escapes in a file name that is not UTF-8.
-    record = msgspec.convert(json.loads(line), Record)
+    record = from_line(line, Record)
     for name in record.files:  # They may be deleted, so none may lie elsewhere.
-        if not name.startswith((f"{MASKS}/", f"{DETAILS}/")) or ".." in Path(name).parts:
+        if not name.startswith((f"{MASKS}/", f"{DETAILS}/")) or (".." in name and ".." in Path(name).parts):
             raise msgspec.ValidationError(f"{name} is not in {MASKS} or {DETAILS}")
     if record.error and (source := Path(record.source)).is_absolute():  # As version 0.1.0 wrote it.
         record.error = without_folders(record.error, record.image, source)

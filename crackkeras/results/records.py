@@ -9,12 +9,31 @@ FORMAT = 1
 Measures = dict[str, Any]
 """One crack, as `Crack.to_json` gives it."""
 
+Key = tuple[str, int | None]
+"""A picture's `image` and `frame`."""
+
 
 class ModelUsed(Struct):
     name: str
     architecture: str
     checksum: str
     terms: str
+
+
+class Origin(Struct, kw_only=True):
+    """The run that first marked a picture which `measure` was given.
+
+    Attributes:
+        cracks: How many it found.
+        edited: Whether the mask has since been changed in another tool.
+        changes: What a review had changed in the mask before it was exported, as counts.
+    """
+
+    model: ModelUsed | None
+    threshold: float | None
+    cracks: int | None
+    edited: bool = False
+    changes: dict[str, int] = field(default_factory=dict)
 
 
 class Run(Struct, kw_only=True):
@@ -56,6 +75,11 @@ class Record(Struct, kw_only=True):
     preview: str | None = None
     geojson: str | None = None
     doubtful_masks: dict[str, str] = field(default_factory=dict)
+    origin: Origin | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.image, self.frame
 
     @property
     def files(self) -> list[str]:

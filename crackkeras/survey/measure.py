@@ -20,12 +20,13 @@ from crackkeras.media.masks import VOID, Mask, MaskReader, read_mask
 from crackkeras.media.opening import open_input
 from crackkeras.media.rasters import Raster, is_georeferenced, mask_writer, open_mask_raster, open_raster
 from crackkeras.media.usable import why_unusable
-from crackkeras.results.corrections import stale_photo
 from crackkeras.results.edits import sparing
+from crackkeras.results.originals import stale_photo
 from crackkeras.results.paths import stored
 from crackkeras.results.records import Record, Run
-from crackkeras.survey.inputs import as_paths, with_scales
+from crackkeras.survey.inputs import as_paths
 from crackkeras.survey.labelled import Labelled, find_labelled
+from crackkeras.survey.lineage import Lineage
 from crackkeras.survey.pieces import Piece
 from crackkeras.survey.runner import Summary, check_apart, run_survey, threads
 from crackkeras.survey.saving import save_doubtful, save_mask, save_measures
@@ -52,12 +53,16 @@ def measure(
         raise InputError(f"{', '.join(map(str, given))} holds no masks or labels; check the path")
     if measuring.marker_mm is not None and not any(item.photo or item.problem for item in found):
         raise InputError("a marker is found in the photos, and there are none; give --photos")
-    sources = with_scales([item.as_source() for item in found], measuring.scales)
+    lineage = Lineage(found, given)
+    found, sources = lineage.items, lineage.sources(measuring.scales)
     bare = [i.path for i in found if not (i.pair or i.problem or i.origin or is_georeferenced(i.path))]
     reader = MaskReader.for_set(bare, crack_label, mixed=True)
-    work = _Measurer({item.path: item for item in found}, measuring, reader)
+    work = _Measurer({item.path: item for item in found}, measuring, reader, lineage)
     run = Run(model=None, settings={"crack_label": crack_label, **measuring.to_json()})
-    return run_survey(sources, out, work, run, threads())
+    summary = run_survey(sources, out, work, run, threads())
+    if summary.skipped:
+        lineage.catch_up(out.resolve())
+    return summary
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class _Measurer:
     items: dict[Path, Labelled]
     measuring: Measuring
     reader: MaskReader
+    lineage: Lineage
 
     def __call__(self, piece: Piece, record: Record) -> None:
         item = self.items[piece.source.path]
@@ -95,9 +101,11 @@ class _Measurer:
                 save_mask(piece, record, crack, photo)
                 record.mask_rule = read.rule
             record.unusable = why_unusable(photo.pixels, photo.valid_px) if photo else None
+            record.origin = self.lineage.origin(item, mask)
             marks = Marks(mask, self._doubtful(item, files))
             save_doubtful(piece, record, marks, photo)
             save_measures(piece, record, marks, photo, self.measuring, place)
+        self.lineage.carry_decisions(item, piece.out, record.image)
         record.photo = stored(piece.out, item.photo) if item.photo else None
 
     def _doubtful(self, item: Labelled, files: ExitStack) -> dict[str, Windowed]:

@@ -13,11 +13,11 @@ from crackkeras.data.sampling import augmentation
 from crackkeras.data.sampling.pool import Decoded, decode_all
 from crackkeras.data.sampling.samples import Sampler
 from crackkeras.data.sets.catalogue import CATALOGUE
-from crackkeras.data.sets.loading import load_dataset
 from crackkeras.data.sets.origins import repeated_scenes
 from crackkeras.data.sets.splits import HELD_OUT, ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import Cores
+from crackkeras.results.corrections import load_dataset
 from crackkeras.training.recipe import Ingredient, Recipe
 
 # Validation after each epoch takes so many samples; the final scores take every photo, whole.

@@ -13,6 +13,7 @@ from runs import mosaics, parser, write_jpegs
 from crackkeras.measuring.settings import Measuring
 from crackkeras.reporting.report import write_report
 from crackkeras.reporting.tables import write_tables
+from crackkeras.results.contents import Contents
 from crackkeras.results.folder import RESULTS
 from crackkeras.survey.predict import predict
 
@@ -35,8 +36,8 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         drawn = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
         steps = {
-            "writing the tables": lambda: write_tables(out),
-            "writing the report": lambda: write_report(out),
+            "writing the tables": lambda: write_tables(Contents(out)),
+            "writing the report": lambda: write_report(Contents(out)),
             "opening it": lambda: page.goto((out / "report.html").as_uri()),
             "sorting its table": lambda: page.evaluate(
                 "document.querySelectorAll('.sortable th')[2].click()"

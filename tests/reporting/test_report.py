@@ -1,7 +1,6 @@
 import csv
 import os
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ from PIL import ExifTags, Image
 
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.position import read_position
-from crackkeras.reporting import report
 from crackkeras.survey.predict import predict
 
 AWKWARD = "=1+1 #2 50% &amp; ü.png" if os.name == "nt" else '=1+1 <b>"x" #2 50%? &amp; ü.png'
@@ -32,16 +30,6 @@ def out(tmp_path_factory, dark_bundle, draw_wall):
     measuring = Measuring(mm_per_px=0.1, severity="aashto-reinforced", road_direction_deg=90)
     predict([photos], out, model=dark_bundle, measuring=measuring)
     return out
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 def test_the_table_of_images(out):
@@ -83,25 +71,6 @@ def test_the_page_in_a_browser(out, browser):
     assert not page.locator(".overlay").first.is_visible()
     assert not errors
     assert all(address.startswith(("file:", "data:")) for address in addresses)
-
-
-def test_further_pages_hold_every_photo_once(out, tmp_path, monkeypatch):
-    copy = shutil.copytree(out, tmp_path / "copy")
-    monkeypatch.setattr(report, "PHOTOS_A_PAGE", 1)
-    report.write_report(copy)
-    pages = [copy / "report.html", *sorted(copy.glob("details/*.html"))]
-    texts = [page.read_text("utf-8") for page in pages]
-    assert [re.findall('article id="(.*?)"', text) for text in texts] == [
-        ["photo-1"],
-        ["photo-2"],
-        ["photo-3"],
-    ]
-    assert 'href="details/report-3.html#photo-3"' in texts[0]
-    assert (pages[2].parent / re.search('src="(.*?)"', texts[2])[1]).is_file()
-    assert ["More photos" in text for text in texts] == [True, True, False]
-    monkeypatch.undo()
-    report.write_report(copy)
-    assert not list(copy.glob("details/*.html"))
 
 
 def test_frames_add_to_no_total(tmp_path, dark_bundle, draw_wall, write_video):

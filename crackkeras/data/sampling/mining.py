@@ -22,4 +22,6 @@ def mine(example: Decoded, predict: Callable[[Pixels], Pixels], threshold: float
     marked = predict(cv2.resize(photo, size, interpolation=cv2.INTER_AREA)) >= threshold
     near = cv2.resize(cv2.dilate(labelled, _CLEARANCE), size, interpolation=cv2.INTER_NEAREST)
     alarms = marked & (near == 0)
-    return example._replace(alarms=spots_of(alarms) * step) if alarms.sum() >= _FEWEST_PX else example
+    if alarms.sum() < _FEWEST_PX:
+        return example
+    return example._replace(alarms=np.concatenate([example.alarms, spots_of(alarms) * step]))

@@ -45,8 +45,8 @@ def decode_all(examples: Sequence[Example], feeding: Feeding, style: LabelStyle 
     lock = threading.Lock()
     with tempfile.TemporaryFile() as file, ThreadPoolExecutor() as threads:
 
-        def store(example: Example) -> tuple[int, tuple[int, ...], Pixels]:
-            pixels, spots, _ = _decode(example, feeding, style)
+        def store(example: Example) -> tuple[int, tuple[int, ...], list[Pixels]]:
+            pixels, *spots = _decode(example, feeding, style)
             with lock:
                 start = file.tell()
                 file.write(pixels.data)
@@ -55,7 +55,7 @@ def decode_all(examples: Sequence[Example], feeding: Feeding, style: LabelStyle 
         places = list(threads.map(store, examples))
         file.flush()
         stored = np.memmap(file, np.uint8, "r")
-    return [Decoded(np.ndarray(shape, np.uint8, stored, start), spots) for start, shape, spots in places]
+    return [Decoded(np.ndarray(shape, np.uint8, stored, start), *spots) for start, shape, spots in places]
 
 
 def loosen(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -107,7 +107,9 @@ def _decode(example: Example, feeding: Feeding, style: LabelStyle) -> Decoded:
         )
     if style != "exact":
         labels = loosen(labels) if style == "loose" else trace_within(labels, photo)
+    alarms = np.array(example.alarms, int).reshape(-1, 2)
     if feeding.mode == "resize":
+        alarms = alarms * feeding.size // photo.shape[1::-1]
         photo = stretch(photo, feeding.size)
         labels = np.asarray(cv2.resize(labels, photo.shape[:2], interpolation=cv2.INTER_NEAREST_EXACT))
-    return Decoded(cv2.merge([photo, labels]), spots_of(labels == 1))
+    return Decoded(cv2.merge([photo, labels]), spots_of(labels == 1), alarms)

@@ -21,10 +21,32 @@ for (const heading of document.querySelectorAll(".sortable th")) {
   });
 }
 
-document.getElementById("overlays")?.addEventListener("change", (event) => {
-  document.body.classList.toggle("plain", !event.target.checked);
-});
+// Turn the photos that wait as text into the page, as far as the one numbered `last`.
+const waiting = Array.from(document.querySelectorAll("script[data-first]"));
+function unfold(last) {
+  while (waiting.length && Number(waiting[0].dataset.first) <= last) {
+    const block = waiting.shift();
+    block.outerHTML = block.textContent;
+  }
+}
+
+function showLinked() {
+  const id = location.hash.slice(1);
+  if (/^photo-\d+$/.test(id) && !document.getElementById(id)) {
+    const number = Number(id.slice("photo-".length));
+    unfold(number);
+    document.getElementById(id)?.scrollIntoView();
+  }
+}
+addEventListener("hashchange", showLinked);
+showLinked();
+
+new IntersectionObserver(
+  (entries) => entries.at(-1).isIntersecting && unfold(Number(waiting[0]?.dataset.first)),
+  { rootMargin: "200%" },
+).observe(document.querySelector("footer"));
 
 addEventListener("beforeprint", () => {
+  unfold(Infinity);
   for (const image of document.images) image.loading = "eager";
 });
