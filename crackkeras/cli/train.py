@@ -90,7 +90,7 @@ def _gain(part: str, gain: dict[str, Any]) -> str:
     change = f"f1 {100 * gain['f1']:+.1f} over the start at threshold {gain['threshold_before']:g}"
     if gain["f1_low"] is None:
         return f"{change}; too few photos to tell ({gain['photos']} separate ones, and it takes {MIN_PHOTOS})"
-    verdict = "more than noise" if gain["more_than_noise"] else "within noise"
+    verdict = f"p = {gain['p_value']:.3f}, {'more than' if gain['more_than_noise'] else 'within'} noise"
     if part.startswith("val"):
         verdict += ", but these photos steered the run, which flatters it"
     return f"{change}; 95% interval {100 * gain['f1_low']:+.1f} to {100 * gain['f1_high']:+.1f}, {verdict}"
