@@ -11,10 +11,11 @@ from crackkeras.measuring.centrelines import Centreline
 from crackkeras.measuring.pictures import Floats, Ints
 from crackkeras.measuring.stations import Source, Stations, by_crack_median
 
-HELD_PX = 60
+HELD_PX, LUMPY_PX = 60, 90
 HELD_STATIONS = 3
 HELD_WIDTHS = 3
 _RIPPLE = 1.08
+_EVEN_STEPS = (0.08, 0.13)  # From one stretch to the next, as a share of the width.
 
 
 def find_strokes(branches: list[Branch], centrelines: list[Centreline], branch: Ints) -> tuple[Ints, Ints]:
@@ -58,31 +59,40 @@ def hold_widths(stations: Stations, order: Ints, stroke: Ints, crack: Ints) -> S
     between = np.minimum(widths[:-2, 0], widths[2:, 0]) * (stroke[:-2] == stroke[2:])
     between = np.minimum(between, widths[1:-1, 1]) * (stations.source[order[1:-1]] == Source.MASK)
     widths[1:-1, 0] = np.maximum(widths[1:-1, 0], between)
-    held[order] = _opening(widths, stations.stretch_px[order], stroke)
+    steps = np.where(
+        np.diff(crack, prepend=-1), 1, np.abs(np.diff(read[:, 1], prepend=0)) / (read[:, 1] + 1e-6)
+    )
+    even = np.interp(by_crack_median(steps, stations.stretch_px, crack), _EVEN_STEPS, (1, 0))
+    held[order] = _opening(widths, stations.stretch_px[order], stroke, even[order])
     usual = [by_crack_median(widths, stations.stretch_px * seen, crack) for widths in read.T]
     held = np.maximum(held, np.fmin(read, np.transpose(usual)))
     # A bound errs on the safe side, and so holds to the end of a taper.
-    held[:, 2] = np.clip(read[:, 2], held[:, 2], np.where(stations.resolved, 1, _RIPPLE) * held[:, 2])
+    bound = np.clip(read[:, 2], held[:, 2], _RIPPLE * held[:, 2])
+    held[:, 2] = np.maximum(np.where(stations.resolved, held[:, 2], bound), held[:, 1])
     return replace(stations, held_px=held)
 
 
-def _opening(widths: Floats, stretch: Floats, stroke: Ints) -> Floats:
+def _opening(widths: Floats, stretch: Floats, stroke: Ints, even: Floats) -> Floats:
     """A run's width is its mean, but at most `_RIPPLE` times its least, which alone would be too low."""
     held, along = np.zeros_like(widths), np.concatenate([[0], stretch.cumsum()])
     sums = np.concatenate([np.zeros_like(widths[:1]), widths.cumsum(axis=0)])
-    least, size = widths, 1  # The least width in each run of `size` stations.
+    least, most, size = widths, widths, 1  # The extremes of each run of `size` stations.
     while size < len(widths):
         more = min(max(1, size // 3), len(widths) - size)
-        least, size = np.minimum(least[:-more], least[more:]), size + more
+        least, most = np.minimum(least[:-more], least[more:]), np.maximum(most[:-more], most[more:])
+        size += more
         if size < HELD_STATIONS:
             continue
         runs = np.minimum((sums[size:] - sums[:-size]) / size, _RIPPLE * least)
         length = along[size:] - along[:-size]
         on_one_stroke = stroke[size - 1 :] == stroke[: 1 - size]
-        runs *= (on_one_stroke & (length >= HELD_PX))[:, None]
-        kept = np.minimum(runs, length[:, None] / HELD_WIDTHS)
+        # Lumps in an even crack are pores, unless they go on for longer. The top of a range takes them in.
+        lumpy = np.interp(most[:, 1] / (least[:, 1] + 1e-6), (1.1, 1.25), (0, 1)) * even[size - 1 :]
+        lumpy = lumpy[:, None] * (1, 1, 0)
+        runs *= on_one_stroke[:, None] & (length[:, None] >= HELD_PX + (LUMPY_PX - HELD_PX) * lumpy)
+        kept = np.minimum(runs, length[:, None] / (HELD_WIDTHS + lumpy))
         for shift in range(size):
             np.maximum(held[shift : shift + len(kept)], kept, out=held[shift : shift + len(kept)])
-        if (kept == runs).all() and (length[on_one_stroke] >= HELD_PX).all():
+        if (kept == runs).all() and (length[on_one_stroke] >= LUMPY_PX).all():
             break
     return held

@@ -57,8 +57,9 @@ def summarise_widths(
         widest = max(float(held[stations.is_read, 1].max()), mean or 0)
         max_low = min(max_low, widest)
     max_low, max_high = max(max_low, mean_low), max(max_high, mean_high, widest or 0)
-    if status == "below resolution":  # A bound leaves half a pixel to spare, even over a width that was read.
-        under = max(float((held + 0.5 * stations.resolved[:, None] * factor).max()), max_high)
+    if status == "below resolution":  # A bound leaves room to spare, even over a width that was read.
+        spare = stations.resolved[:, None] * (0.1 * held + 0.5 * factor)
+        under = max(float((held + spare).max()), max_high)
     widths = {
         "mean_width": mean,
         "mean_width_low": mean_low,
