@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crackkeras.data.sets.loading import load_dataset as load_dataset
     from crackkeras.detection.detector import Detector as Detector
     from crackkeras.errors import InputError as InputError
     from crackkeras.evaluation.evaluate import evaluate as evaluate
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from crackkeras.models.loading import load_model as load_model
     from crackkeras.models.swin_denseaspp import swin_denseaspp as swin_denseaspp
     from crackkeras.reporting.survey import open_survey as open_survey
+    from crackkeras.results.corrections import load_dataset as load_dataset
     from crackkeras.training.fit import train as train
 
 _HOMES = {
@@ -24,7 +24,7 @@ _HOMES = {
     "depthcracknet": "models.depthcracknet",
     "evaluate": "evaluation.evaluate",
     "hairlinenet": "models.hairlinenet",
-    "load_dataset": "data.sets.loading",
+    "load_dataset": "results.corrections",
     "load_model": "models.loading",
     "open_survey": "reporting.survey",
     "swin_denseaspp": "models.swin_denseaspp",

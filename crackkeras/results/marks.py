@@ -51,9 +51,10 @@ class Mark:
         """Whether it is in the totals."""
         return self.verdict == "accepted" or not (self.verdict or self.measures.get("doubt"))
 
-    @cached_property
+    @property
     def anchor(self) -> tuple[float, ...]:
-        return tuple(self.measures.get(name, self.number) for name in ("widest_x", "widest_y", "length_px"))
+        get = self.measures.get  # Version 0.1.0 kept no widest place.
+        return get("widest_x") or get("number", 0), get("widest_y", 0), get("length_px", 0)
 
     @property
     def width_px(self) -> float:

@@ -45,7 +45,7 @@ class Reviewed:
         # Nobody has seen what a later run marks differently.
         self.is_checked = any(one.kind == "check" and one.anchor == (record.crack_px,) for one in decisions)
         self._last_number = len(self.marks)
-        self._anchored = {mark.anchor: mark for mark in self.marks}
+        self._anchored = {mark.anchor: mark for mark in self.marks} if decisions else {}
         self._measurer = Remeasurer(out, run, record)
         with self._measurer:
             for decision in decisions:

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from crackkeras.data.dataset import SPLITS, Dataset, Example
-from crackkeras.data.sets.loading import load_dataset
 from crackkeras.errors import InputError
 from crackkeras.evaluation.truth import choose_split
 from crackkeras.inference.bundle import Bundle
+from crackkeras.results.corrections import load_dataset
 from crackkeras.training.recipe import Ingredient, Recipe
 from crackkeras.training.sets import open_portions
 

@@ -273,4 +273,4 @@ def test_training_takes_a_reviewed_run(out, wall, tmp_path, run_on, textured):
         survey.reject(f"wall-{letter}.png", 2)
         survey.check(f"wall-{letter}.png")
     bundle = crackkeras.train(dataset=out, init="hairlinenet", minutes=0.02, out=tmp_path / "tuned")
-    assert sum(bundle.card.training["sets"][0]["photos"].values()) == 4
+    assert sum(bundle.card.data[0]["photos"].values()) == 4

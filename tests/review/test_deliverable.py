@@ -77,6 +77,12 @@ def test_every_photo_prints_under_repeated_headings(out, browser, tmp_path, monk
     page.get_by_role("link", name="35.jpg").click()
     page.wait_for_function("Math.abs(document.getElementById('photo-35')?.getBoundingClientRect().top) < 99")
     assert page.locator(".switch").bounding_box()["y"] == 0
+    page.get_by_label("Show overlays").uncheck()
+    page.goto("data:text/html,elsewhere")
+    page.go_back()
+    page.locator("#photo-35").wait_for()
+    assert page.evaluate("overlays.checked === document.querySelector('.overlay').checkVisibility()")
+    page.get_by_label("Show overlays").check()
     page.locator("#photo-35").get_by_text("Back to the list").click()
     page.wait_for_function("Math.abs(document.getElementById('row-35').getBoundingClientRect().top) < 999")
     assert page.evaluate(

@@ -22,9 +22,9 @@ function label(context, text, [x, y], tone, zoom) {
   context.save();
   context.translate(x, y);
   context.scale(1 / zoom, 1 / zoom);
-  Object.assign(context, { font: "bold 14px sans-serif", fillStyle: colour(tone), strokeStyle: "#000", lineWidth: 4, lineJoin: "round" });
-  context.strokeText(text, 14, -12);
-  context.fillText(text, 14, -12);
+  Object.assign(context, { font: "bold 14px sans-serif", fillStyle: colour(tone), strokeStyle: "#000", lineWidth: 4, lineJoin: "round", textAlign: "center" });
+  context.strokeText(text, 0, 5);
+  context.fillText(text, 0, 5);
   context.restore();
 }
 
@@ -56,7 +56,8 @@ export function drawMarks(context, zoom, marks, chosen) {
     const { x, y } = context.getTransform().transformPoint({ x: mark.widest[0], y: mark.widest[1] });
     if (x < 0 || y < 0 || x > context.canvas.width || y > context.canvas.height) continue;
     if (numbered.some((other) => apart(other, 0) < 32 && apart(other, 1) < 18)) continue;
-    label(context, mark.number, mark.widest, toneOf(mark.verdict, mark.doubt), zoom);
+    const aside = mark.mask_width_px / 2 + (mark === chosen ? 42 : 18) / zoom;
+    label(context, mark.number, mark.widest.map((value, axis) => value + aside * mark.across[axis]), toneOf(mark.verdict, mark.doubt), zoom);
     if (numbered.push(mark) === MOST_NUMBERS) break;
   }
 }
@@ -85,7 +86,7 @@ export function drawEdits(context, zoom, decisions) {
       context.setLineDash([]);
     } else if (kind === "scale" && decisions.findLast((one) => one.kind === kind).lines === lines) {
       stroke(context, pathOf(lines), "edit", 1.5 / zoom);
-      label(context, `${mm} mm`, lines[0][0], "edit", zoom);
+      label(context, `${mm} mm`, [lines[0][0][0], lines[0][0][1] - 14 / zoom], "edit", zoom);
     }
   }
 }

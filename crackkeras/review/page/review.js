@@ -37,7 +37,7 @@ const main = new Viewer($("#photo"), (context, zoom) => {
 }, fail);
 const closeUp = new Viewer($("#close-up canvas"), (context, zoom) => hasOverlay && markOf(current) && drawJaws(context, zoom, markOf(current)), fail);
 
-const mainView = (photo, mark) => (mark ? main.around(mark.lines.flat()) : main.whole(photo));
+const mainView = (photo, mark) => (mark ? main.around(mark.lines.flat(), 1.3, 2) : main.whole(photo));
 const closeView = (mark) => ({ x: mark.widest[0], y: mark.widest[1], zoom: Math.min(4, 80 / widthOf(mark)) });
 
 function render() {

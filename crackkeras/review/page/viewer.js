@@ -30,7 +30,7 @@ export class Viewer {
   }
 
   // The view that holds some points, with room round them.
-  around(points, room = 1.3, mostZoom = 4) {
+  around(points, room, mostZoom) {
     const [[left, right], [top, bottom]] = [0, 1].map((axis) =>
       points.reduce(([low, high], point) => [Math.min(low, point[axis]), Math.max(high, point[axis])], [Infinity, -Infinity]),
     );
@@ -39,7 +39,7 @@ export class Viewer {
   }
 
   whole(photo) {
-    return this.around([[-0.5, -0.5], [photo.width - 0.5, photo.height - 0.5]], 1.02);
+    return this.around([[-0.5, -0.5], [photo.width - 0.5, photo.height - 0.5]], 1.02, 4);
   }
 
   toPhoto(left, top) {
