@@ -19,10 +19,10 @@ def review(
     import webbrowser
 
     from crackkeras.reporting.survey import open_survey
+    from crackkeras.results.folder import DECISIONS
     from crackkeras.review.server import serving
 
     survey = open_survey(folder)
-    before = survey.decisions()
     with suppress(KeyboardInterrupt), serving(survey, port) as address:
         print(address, flush=True)
         say("Review at that address. Ctrl-C stops, and brings the report up to date.")
@@ -30,5 +30,5 @@ def review(
             webbrowser.open(address)
         while True:
             time.sleep(1)
-    if survey.decisions() != before:
+    if (survey.folder / DECISIONS).exists():
         say(f"See {survey.write_report()}")

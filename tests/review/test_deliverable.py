@@ -9,10 +9,12 @@ from datetime import date
 import ezdxf
 import numpy as np
 import pytest
+import rasterio
 from PIL import Image
 
 from crackkeras import open_survey
 from crackkeras.cli import main
+from crackkeras.measuring.marker import marker_cells
 from crackkeras.reporting import report
 
 NAME = "pier/2.png"
@@ -140,3 +142,28 @@ def test_labelme_keeps_the_model_the_review_the_failures_and_each_scale(out, run
     assert "The model sorting" in text and "No model" not in text and "1 file failed" in text
     changes = re.findall(r"Changed in review: (.*?)\.</p>", text)
     assert changes == ["corrected in a labelling tool", "1 crack rejected", "scale set from a ruler"]
+
+
+def test_a_marker_s_scale_holds_for_edits_and_drawings(tmp_path, run_on, wall, rows):
+    photo = wall.draw()
+    photo[110:260, 440:590] = 255
+    photo[137:233, 467:563] = marker_cells().repeat(16, 0).repeat(16, 1)[..., None]
+    Image.fromarray(photo).save(tmp_path / "é 50%.png")
+    survey = open_survey(out := run_on(tmp_path / "é 50%.png", tmp_path / "run", marker_mm=48))
+    survey.exclude("é 50%.png", [(0, 0), (320, 359)])
+    survey.write_report()
+    (crack,) = rows(out / "cracks.csv")
+    assert float(crack["length_mm"]) == pytest.approx(wall.length("long", 320, 584) / 2, rel=0.03)
+    (line,) = polylines(out / "cracks.dxf")
+    assert np.hypot(*np.diff(line, axis=0).T).sum() == pytest.approx(float(crack["length_mm"]), rel=0.01)
+
+
+def test_a_mosaic_in_degrees_is_drawn_in_metres(tmp_path, run_on, wall, rows):
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(2e-8, 0, 15, 0, -2e-8, 45)}
+    with rasterio.open(tmp_path / "deck.tif", "w", "GTiff", 600, 360, 3, dtype="uint8", **place) as raster:
+        raster.write(np.moveaxis(wall.draw(), 2, 0))
+    open_survey(out := run_on(tmp_path / "deck.tif", tmp_path / "run", severity="ltpp")).write_report()
+    line = polylines(out / "cracks-map.dxf")[0]
+    length_mm = float(rows(out / "cracks.csv")[0]["length_mm"])
+    assert 1000 * np.hypot(*np.diff(line, axis=0).T).sum() == pytest.approx(length_mm, rel=0.01)
+    assert line[:, 0].min() == pytest.approx(5e5, abs=0.1)

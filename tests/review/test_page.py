@@ -67,6 +67,7 @@ def query_of(address):
     return f"?{query}&version={json.loads(ask(address, f'/api/survey?{query}')[1])['version']}"
 
 
+@pytest.mark.slow
 def test_twenty_photos_are_reviewed_by_keyboard_alone(tmp_path, run_on, wall, visit, rows):
     (photos := tmp_path / "photos").mkdir()
     for seed in range(20):
@@ -81,6 +82,7 @@ def test_twenty_photos_are_reviewed_by_keyboard_alone(tmp_path, run_on, wall, vi
         press(page, "a " * 20)
         expect(page.locator("#message")).to_contain_text("Everything is reviewed")
         press(page, "w")
+        expect(page.locator("#message")).to_contain_text("The report is written", **SOON)
     assert [(row["number"], row["review"]) for row in rows(out / "cracks.csv")] == [("1", "accepted")] * 20
     assert "confirmed 20 of the 20 cracks, and looked over 20 of" in (out / "report.html").read_text("utf-8")
 

@@ -245,9 +245,10 @@ function toggleOverlay() {
   render();
 }
 
+// A large report takes a while, and later decisions must not wait for it.
 function writeReport() {
   banner("message", "Writing the report…");
-  save(async () => banner("message", `The report is up to date: ${(await server.post("report")).path}`));
+  turn.then(() => server.post("report")).then(({ path }) => banner("message", `The report is written: ${path}`), fail);
 }
 
 const KEYS = {
