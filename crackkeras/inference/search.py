@@ -1,0 +1,128 @@
+"""A photo's cracks at any resolution: a quick look everywhere, and a careful one where that marks something.
+
+Most cracks are found with the photo shrunk to a working size, at which any camera's picture of a wall is much
+the same. Larger sizes add only the hairlines that this lost, and smaller ones only the gaps too wide for it.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from crackkeras.inference.tiling import Mapper
+from crackkeras.inference.windows import Blend, Fed, Probability
+
+WORKING_PX = 3_000_000
+_LEAST_SHRINKING = 1.25  # Less would blur the photo for little gain.
+_STEP = 3  # The most by which neighbouring sizes differ.
+_SHORTEST_SIDE = 64
+
+_HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look earn a tile the careful one.
+_FOLLOWED, _FOLLOWED_PX = 0.1, 12
+_MARKED = 0.5
+
+_HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
+_EXPLAINED_PX = 6  # What lies this near to a mark of the size below belongs to that mark.
+_TILES_A_ROUND = 4
+
+_WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+
+Photo = NDArray[np.uint8]
+
+
+def shrinking(shape: tuple[int, ...]) -> float:
+    """By how much each side of a photo of this shape is divided to bring it to the working size."""
+    factor = math.sqrt(shape[0] * shape[1] / WORKING_PX)
+    return factor if factor >= _LEAST_SHRINKING else 1
+
+
+@dataclass(frozen=True)
+class Search:
+    """From an `(H, W, 3)` photo to the float32 `(H, W)` probability of a crack.
+
+    Attributes:
+        careful: The network whose word is final.
+        quick: One that shows it where to look. Without it, `careful` looks everywhere.
+    """
+
+    careful: Fed
+    quick: Fed | None = None
+    mapper: Mapper = map
+
+    def __call__(self, photo: Photo) -> Probability:
+        factor = shrinking(photo.shape)
+        working = _shrunk(photo, factor)
+        found = self._cracks(working)
+        coarse = working
+        while min(coarse.shape[:2]) >= _STEP * _SHORTEST_SIDE:
+            coarse = _shrunk(coarse, _STEP)
+            self._add_gaps(coarse, found)
+        steps = math.ceil(math.log(factor, _STEP))
+        for step in reversed(range(steps)):
+            found = self._with_hairlines(_shrunk(photo, factor ** (step / steps)), found)
+        return found
+
+    def _look(self, photo: Photo) -> tuple[Probability, Blend]:
+        """The quick look at all of a photo, and the careful one, which has yet to begin if it is another."""
+        quick = Blend(self.quick or self.careful, photo, self.mapper)
+        quick.run(quick.waiting)
+        return quick.probability, Blend(self.careful, photo, self.mapper) if self.quick else quick
+
+    def _cracks(self, photo: Photo) -> Probability:
+        hints, careful = self._look(photo)
+        careful.run(t for t in careful.waiting if np.count_nonzero(hints[t.kept] >= _HINT) >= _HINT_PX)
+        careful.follow(_FOLLOWED, _FOLLOWED_PX)
+        return careful.probability
+
+    def _add_gaps(self, coarse: Photo, found: Probability) -> None:
+        """Raise `found` on the wide marks of a smaller size that it lacks."""
+        hints, careful = self._look(coarse)
+        lacking = _resized(found, coarse.shape, cv2.INTER_AREA) < _MARKED
+        wanted = _wide((hints >= _FOLLOWED) & lacking)
+        careful.run(tile for tile in careful.waiting if wanted[tile.kept].any())
+        if (gaps := _wide((careful.probability >= _MARKED) & lacking)).any():
+            near = cv2.dilate(gaps, _WIDE)
+            np.maximum(found, _resized(careful.probability * near, found.shape), out=found)
+
+    def _with_hairlines(self, photo: Photo, found: Probability) -> Probability:
+        """`found` at the size of `photo`, with the long marks that only this size shows."""
+        near = cv2.dilate((found >= _FOLLOWED).view(np.uint8), np.ones((2 * _EXPLAINED_PX + 1,) * 2, np.uint8))
+        unexplained = _resized(near, photo.shape, cv2.INTER_NEAREST) == 0
+        hints, careful = self._look(photo)
+        wanted = _long((hints >= _MARKED) & unexplained)
+        counts = [(np.count_nonzero(wanted[tile.kept]), tile) for tile in careful.waiting]
+        queue = [tile for count, tile in sorted(counts, key=lambda pair: -pair[0]) if count >= _HINT_PX]
+        # The likeliest tiles go first. Once a round bears out nothing, the rest is the surface's grain.
+        for start in range(0, len(queue), _TILES_A_ROUND):
+            careful.run(tiles := queue[start : start + _TILES_A_ROUND])
+            borne_out = (wanted[t.kept] & (careful.probability[t.kept] >= _MARKED) for t in tiles)
+            if max(map(np.count_nonzero, borne_out)) < _HAIRLINE_PX:
+                break
+        hairlines = _long((careful.probability >= _FOLLOWED) & unexplained)
+        found = _resized(found, photo.shape)
+        # Each is carried on through the rim of the mark that it leaves, so that the two join.
+        return np.maximum(found, careful.probability, out=found, where=hairlines)
+
+
+def _shrunk(photo: Photo, factor: float) -> Photo:
+    shape = tuple(max(1, round(side / factor)) for side in photo.shape[:2])
+    return _resized(photo, shape, cv2.INTER_AREA)
+
+
+def _resized(picture: NDArray[Any], shape: tuple[int, ...], how: int = cv2.INTER_LINEAR) -> NDArray[Any]:
+    return picture if picture.shape[:2] == shape[:2] else cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
+
+
+def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    return np.asarray(cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_OPEN, _WIDE, borderValue=0), np.uint8)
+
+
+def _long(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The connected pieces that span `_HAIRLINE_PX`."""
+    long = np.zeros(marked.shape, np.uint8)
+    outlines = cv2.findContours(marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= _HAIRLINE_PX]
+    return cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked
