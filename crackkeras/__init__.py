@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crackkeras.detection.detector import Detector as Detector
     from crackkeras.errors import InputError as InputError
     from crackkeras.evaluation.evaluate import evaluate as evaluate
+    from crackkeras.models.carefulnet import carefulnet as carefulnet
     from crackkeras.models.depthcracknet import depthcracknet as depthcracknet
     from crackkeras.models.hairlinenet import hairlinenet as hairlinenet
     from crackkeras.models.loading import load_model as load_model
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Detector": "detection.detector",
     "InputError": "errors",
+    "carefulnet": "models.carefulnet",
     "depthcracknet": "models.depthcracknet",
     "evaluate": "evaluation.evaluate",
     "hairlinenet": "models.hairlinenet",

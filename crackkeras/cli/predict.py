@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from crackkeras.cli import measuring_options as options
+from crackkeras.cli.model_options import Fast, Model
 from crackkeras.cli.surveying import run_and_tell
 from crackkeras.measuring.settings import Measuring
 
@@ -13,7 +14,8 @@ from crackkeras.measuring.settings import Measuring
 def predict(
     inputs: Annotated[list[Path], Argument(help="Photos, GeoTIFFs, videos, or folders of them.")],
     out: Annotated[Path, Option(help="The folder for the results. A run that was stopped goes on in it.")],
-    model: Annotated[str, Option(help="A shipped network's name, or a bundle's folder.")] = "hairlinenet",
+    model: Model = None,
+    fast: Fast = False,
     threshold: Annotated[
         float | None, Option(help="The least probability that counts as crack.", show_default="the model's")
     ] = None,
@@ -48,6 +50,7 @@ def predict(
             inputs,
             out,
             model=model,
+            fast=fast,
             threshold=threshold,
             masks_only=masks_only,
             measuring=measuring,

@@ -7,13 +7,15 @@ from typing import Annotated
 from typer import Option
 
 from crackkeras.cli.evaluate import AsJson, DataDir, Out, Threshold
+from crackkeras.cli.model_options import Fast, Model
 
 _LINES = "bridges, masonry, left_out, gross, crack_free, scenes or steadiness. Repeat it."
 _CONDITIONS = "native, half, twice, fourfold, darker, blurred, grey, moved or all. Repeat it."
 
 
 def yardstick(
-    model: Annotated[str, Option(help="A shipped network's name, or a bundle's folder.")] = "hairlinenet",
+    model: Model = None,
+    fast: Fast = False,
     split: Annotated[str, Option(help="val to steer by, test to report.")] = "val",
     line: Annotated[list[str] | None, Option(help=_LINES, show_default="all")] = None,
     condition: Annotated[list[str] | None, Option(help=_CONDITIONS, show_default="native")] = None,
@@ -28,7 +30,7 @@ def yardstick(
     from crackkeras.detection.detector import Detector
     from crackkeras.evaluation.yardstick import measure_detector
 
-    detector = Detector(model, threshold=threshold)
+    detector = Detector(model, fast=fast, threshold=threshold)
     readings = measure_detector(detector, split, line, condition or ["native"], most, data_dir)
     if as_json:
         print(json.dumps(readings.to_json(), indent=2))

@@ -17,11 +17,13 @@ from crackkeras.detection.findings import ground_scale
 from crackkeras.detection.marks import Marks, find_marks
 from crackkeras.detection.result import Result
 from crackkeras.errors import InputError, check_kinds
-from crackkeras.inference.bundle import SHIPPED, open_bundle
+from crackkeras.inference.bundle import CAREFUL, FAST, SHIPPED, open_bundle
 from crackkeras.inference.card import check_threshold
 from crackkeras.inference.cores import Cores
 from crackkeras.inference.engine import Engine
-from crackkeras.inference.tiling import Part, Tile, plan_tiles, run_tiles
+from crackkeras.inference.search import Search, plan_blocks
+from crackkeras.inference.tiling import Part, Tile, plan_tiles, run_cut, run_tiles
+from crackkeras.inference.windows import Fed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.decoding import check_size
 from crackkeras.media.opening import Opened, open_input
@@ -35,24 +37,36 @@ class Detector:
     It can be pickled, and used in forked processes.
 
     Args:
-        model: A shipped network's name, or a bundle's folder.
+        model: A shipped network's name, or a bundle's folder. By default CarefulNet, which judges what
+            HairlineNet marks.
+        fast: Whether to run HairlineNet alone, which raises more false alarms. It takes the place of `model`.
         threshold: The least probability that counts as crack. By default, the model's own.
         threads: How many cores to use. By default, all.
     """
 
     def __init__(
-        self, model: str | Path = "hairlinenet", *, threshold: float | None = None, threads: int | None = None
+        self,
+        model: str | Path | None = None,
+        *,
+        fast: bool = False,
+        threshold: float | None = None,
+        threads: int | None = None,
     ) -> None:
         check_kinds((str, os.PathLike), "a name or a folder", model=model)
         check_kinds(Real, "a number", threshold=threshold)
         check_kinds(Integral, "a whole number", threads=threads)
         if threads is not None and threads < 1:
             raise InputError(f"threads is {threads}; give 1 or more")
-        self.bundle, self.threads = open_bundle(model or ""), threads
+        if fast and model is not None:
+            raise InputError(f"fast means {FAST} alone, and the model is {model}; give one of the two")
+        self.bundle = open_bundle((FAST if fast else CAREFUL) if model is None else model)
+        self.threads = threads
         self.threshold = (
             self.bundle.card.threshold if threshold is None else float(check_threshold(threshold))
         )
         self.engine = Engine(self.bundle)
+        first = open_bundle(name) if (name := self.bundle.card.first_look) else None
+        self._first_look = first and Fed(Engine(first), first.card.feeding)
         self._cores: dict[int, Cores] = {}
 
     @property
@@ -121,7 +135,7 @@ class Detector:
             return self._marks(map(counted, self._run(opened)), opened, packed=True)
 
     def scan(self, raster: Raster) -> Iterator[Part]:
-        """A raster's probabilities, tile by tile. It is never resized, whatever the network's feeding."""
+        """A raster's probabilities, part by part. It is never squeezed into one square."""
         return self._run(Opened(raster))
 
     def _marks(self, parts: Iterable[Part], opened: Opened, *, packed: bool) -> Marks:
@@ -140,8 +154,15 @@ class Detector:
         if feeding.mode == "resize" and isinstance(opened.pixels, Raster):
             feeding = replace(feeding, mode="tiles", fixed_size=True)
         whole = _whole(opened)
-        tiles = plan_tiles(height, width, feeding) if feeding.mode == "tiles" else [Tile(whole, whole)]
+        tiles: Iterable[Tile] = [Tile(whole, whole)]
+        if feeding.mode != "resize":
+            tiles = (
+                plan_blocks(height, width) if feeding.mode == "search" else plan_tiles(height, width, feeding)
+            )
         cuts = ((tile, opened.pixels[tile.seen], opened.valid(tile.seen)) for tile in tiles)
+        if feeding.mode == "search":
+            search = Search(Fed(self.engine, feeding), self._first_look, self.cores.map)
+            return (run_cut(search, cut) for cut in cuts)
         return run_tiles(self.engine, feeding, cuts, self.cores.map)
 
     def __getstate__(self) -> tuple[dict[str, Any], str]:

@@ -10,6 +10,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries the bundles inside the package; a checkout keeps them beside it.
 SHIPPED = (_PACKAGE if (_PACKAGE / "saved_models").is_dir() else _PACKAGE.parent) / "saved_models"
 
+CAREFUL, FAST = "carefulnet", "hairlinenet"
+
 
 @dataclass(frozen=True)
 class Bundle:

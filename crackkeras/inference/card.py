@@ -22,14 +22,15 @@ class Feeding:
     """How a photo reaches the network.
 
     Attributes:
-        mode: "tiles" feeds native pixels in overlapping tiles; "resize" stretches the photo to a square.
+        mode: "tiles" feeds native pixels in overlapping tiles; "resize" stretches the photo to a square;
+            "search" feeds tiles of the photo at several sizes, and blends them.
         size: The longest side of a tile, or the square's side, in pixels. A multiple of 32.
         margin: Pixels at each inner edge of a tile that only give context.
         channels: 3 for RGB, 1 for grey.
         fixed_size: Whether the network takes only `size` x `size`.
     """
 
-    mode: Literal["tiles", "resize"] = "tiles"
+    mode: Literal["tiles", "resize", "search"] = "tiles"
     size: int = 512
     margin: int = 32
     channels: int = 3
@@ -48,7 +49,8 @@ class Feeding:
 class Card:
     """Everything about a bundle but its weights. `checksums` maps file names to SHA-256 digests.
 
-    With `sorts_marks`, faint and straight marks are set apart from the cracks that count.
+    With `sorts_marks`, faint and straight marks are set apart from the cracks that count. `first_look`
+    names a shipped bundle that searches the whole photo, so that this one judges only what that marks.
     """
 
     architecture: str
@@ -62,6 +64,7 @@ class Card:
     checksums: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
     sorts_marks: bool = False
+    first_look: str | None = None
 
 
 def read_card(folder: Path) -> Card:

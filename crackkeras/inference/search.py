@@ -12,10 +12,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.inference.tiling import Mapper
+from crackkeras.inference.card import Feeding
+from crackkeras.inference.tiling import Mapper, Tile, plan_tiles
 from crackkeras.inference.windows import Blend, Fed, Probability
 
 WORKING_PX = 3_000_000
+_WHOLE_PX = 64_000_000
+_BLOCKS = Feeding(size=4096, margin=96)
 _LEAST_SHRINKING = 1.25  # Less would blur the photo for little gain.
 _STEP = 3  # The most by which neighbouring sizes differ.
 _SHORTEST_SIDE = 64
@@ -35,8 +38,15 @@ Photo = NDArray[np.uint8]
 
 def shrinking(shape: tuple[int, ...]) -> float:
     """By how much each side of a photo of this shape is divided to bring it to the working size."""
-    factor = math.sqrt(shape[0] * shape[1] / WORKING_PX)
+    area = shape[0] * shape[1]
+    factor = math.sqrt((area if area <= _WHOLE_PX else _BLOCKS.size**2) / WORKING_PX)
     return factor if factor >= _LEAST_SHRINKING else 1
+
+
+def plan_blocks(height: int, width: int) -> list[Tile]:
+    """The parts that are searched one by one. Any camera's photo is one part, and an orthomosaic many."""
+    whole = slice(0, height), slice(0, width)
+    return [Tile(whole, whole)] if height * width <= _WHOLE_PX else list(plan_tiles(height, width, _BLOCKS))
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,9 @@ class Search:
 
     def _with_hairlines(self, photo: Photo, found: Probability) -> Probability:
         """`found` at the size of `photo`, with the long marks that only this size shows."""
-        near = cv2.dilate((found >= _FOLLOWED).view(np.uint8), np.ones((2 * _EXPLAINED_PX + 1,) * 2, np.uint8))
+        near = cv2.dilate(
+            (found >= _FOLLOWED).view(np.uint8), np.ones((2 * _EXPLAINED_PX + 1,) * 2, np.uint8)
+        )
         unexplained = _resized(near, photo.shape, cv2.INTER_NEAREST) == 0
         hints, careful = self._look(photo)
         wanted = _long((hints >= _MARKED) & unexplained)
@@ -113,7 +125,11 @@ def _shrunk(photo: Photo, factor: float) -> Photo:
 
 
 def _resized(picture: NDArray[Any], shape: tuple[int, ...], how: int = cv2.INTER_LINEAR) -> NDArray[Any]:
-    return picture if picture.shape[:2] == shape[:2] else cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
+    return (
+        picture
+        if picture.shape[:2] == shape[:2]
+        else cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
+    )
 
 
 def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:

@@ -77,16 +77,21 @@ def run_tiles(
     """The probabilities of each tile's kept part, in order. Tiles are drawn only as they are needed."""
 
     def run(cut: Cut) -> Part:
-        tile, pixels, valid = cut
-        if valid is None or valid.all():
-            return tile.kept, _run(network, pixels, feeding)[tile.inner]
-        if not valid[tile.inner].any():
-            return tile.kept, np.zeros(valid[tile.inner].shape, np.float32)
-        # Left black, a thin gap or the rim of the data would look like a crack.
-        filled = np.where(valid[..., None], pixels, pixels[valid].mean(axis=0).astype(np.uint8))
-        return tile.kept, (_run(network, filled, feeding) * valid)[tile.inner]
+        return run_cut(lambda pixels: _run(network, pixels, feeding), cut)
 
     return mapper(run, cuts)
+
+
+def run_cut(predict: Callable[[NDArray[np.uint8]], NDArray[np.float32]], cut: Cut) -> Part:
+    """What `predict` gives for a tile's kept part, and 0 where that is not valid."""
+    tile, pixels, valid = cut
+    if valid is None or valid.all():
+        return tile.kept, predict(pixels)[tile.inner]
+    if not valid[tile.inner].any():
+        return tile.kept, np.zeros(valid[tile.inner].shape, np.float32)
+    # Left black, a thin gap or the rim of the data would look like a crack.
+    filled = np.where(valid[..., None], pixels, pixels[valid].mean(axis=0).astype(np.uint8))
+    return tile.kept, (predict(filled) * valid)[tile.inner]
 
 
 def to_channels(photo: NDArray[np.uint8], channels: int) -> NDArray[np.uint8]:
@@ -145,13 +150,13 @@ def _photo_parts(
 ) -> Iterator[Part]:
     height, width = photo.shape[:2]
     everything = slice(0, height), slice(0, width)
-    tiles = plan_tiles(height, width, feeding) if feeding.mode == "tiles" else [Tile(everything, everything)]
+    tiles = plan_tiles(height, width, feeding) if feeding.mode != "resize" else [Tile(everything, everything)]
     cuts = ((tile, photo[tile.seen], None if valid is None else valid[tile.seen]) for tile in tiles)
     return run_tiles(network, feeding, cuts, mapper)
 
 
 def _run(network: Network, pixels: NDArray[np.uint8], feeding: Feeding) -> NDArray[np.float32]:
-    if feeding.mode == "tiles":
+    if feeding.mode != "resize":
         return run_padded(network, pixels, feeding)
     import cv2
 

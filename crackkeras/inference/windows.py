@@ -42,7 +42,9 @@ class Blend:
     def follow(self, least: float, fewest_px: int) -> None:
         """Run each tile into which a mark reaches, until every mark has ended."""
         while reached := [
-            tile for tile in self.waiting if np.count_nonzero(self.probability[tile.seen] >= least) >= fewest_px
+            tile
+            for tile in self.waiting
+            if np.count_nonzero(self.probability[tile.seen] >= least) >= fewest_px
         ]:
             self.run(reached)
 
@@ -57,7 +59,10 @@ def _fade(seen: slice, kept: slice) -> Probability:
     """A tile's weight along one side. It is a half at each cut, so that neighbours' weights add up to 1."""
     at = np.arange(seen.start, seen.stop, dtype=np.float32) + 0.5
     weight = np.ones_like(at)
-    for inside, margin in ((at - seen.start, kept.start - seen.start), (seen.stop - at, seen.stop - kept.stop)):
+    for inside, margin in (
+        (at - seen.start, kept.start - seen.start),
+        (seen.stop - at, seen.stop - kept.stop),
+    ):
         if margin:
             rise = np.minimum(inside / (2 * margin), 1)
             weight *= rise * rise * (3 - 2 * rise)

@@ -23,7 +23,8 @@ def predict(
     inputs: str | Path | Iterable[str | Path],
     out: str | Path,
     *,
-    model: str | Path = "hairlinenet",
+    model: str | Path | None = None,
+    fast: bool = False,
     threshold: float | None = None,
     masks_only: bool = False,
     measuring: Measuring | None = None,
@@ -41,7 +42,7 @@ def predict(
     out, scales = as_paths([out])[0], measuring.scales if measuring else None
     check_apart(scales, out)
     sources = with_scales(sources, scales)
-    detector = Detector(model, threshold=threshold, threads=threads)
+    detector = Detector(model, fast=fast, threshold=threshold, threads=threads)
     folder, card = detector.bundle.folder, detector.bundle.card
     checksum = card.checksums["model.onnx"]
     work: Work
