@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from crackkeras.detection import doubt
 from crackkeras.detection.packed import Packed
+from crackkeras.inference.search import shrinking
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.media.rasters import Box
 
@@ -59,7 +60,7 @@ def find_marks(
             if not sort:
                 mask[box] = level >= cut
     doubtful: dict[str, Any] = {}
-    for box, kinds in _sorted_windows(levels, cut) if sort else ():
+    for box, kinds in _sorted_windows(levels, cut, shrinking(shape)) if sort else ():
         mask[box] = kinds == doubt.CRACK
         for name, kind in doubt.DOUBTS.items():
             if (flags := kinds == kind).any():
@@ -67,7 +68,7 @@ def find_marks(
     return Marks(mask, dict(sorted(doubtful.items())), levels)
 
 
-def _sorted_windows(levels: Windowed, cut: int) -> Iterator[tuple[Box, NDArray[np.uint8]]]:
+def _sorted_windows(levels: Windowed, cut: int, unit_px: float) -> Iterator[tuple[Box, NDArray[np.uint8]]]:
     """Each window that has marks. A mark that crosses its edge is judged by the part in and near it."""
     for top, left in product(*(range(0, side, _WINDOW_PX) for side in levels.shape)):
         above, before, far = min(top, _CONTEXT_PX), min(left, _CONTEXT_PX), _WINDOW_PX + _CONTEXT_PX
@@ -75,7 +76,7 @@ def _sorted_windows(levels: Windowed, cut: int) -> Iterator[tuple[Box, NDArray[n
         if window.any():
             kinds = np.zeros(window.shape, np.uint8)
             for box, group in _groups(window):
-                kinds[box] |= doubt.sort_marks(group, cut, CERTAIN)
+                kinds[box] |= doubt.sort_marks(group, cut, CERTAIN, unit_px=unit_px)
             own = np.s_[top : top + _WINDOW_PX, left : left + _WINDOW_PX]
             yield own, kinds[above : above + _WINDOW_PX, before : before + _WINDOW_PX]
 

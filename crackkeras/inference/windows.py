@@ -10,6 +10,7 @@ from crackkeras.inference.card import Feeding
 from crackkeras.inference.tiling import Mapper, Network, Tile, plan_tiles, run_padded
 
 Probability = NDArray[np.float32]
+Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Blend:
         self._fed, self._photo, self._mapper = fed, photo, mapper
         self.waiting = list(plan_tiles(photo.shape[0], photo.shape[1], fed.feeding))
         self.probability: Probability = np.zeros(photo.shape[:2], np.float32)
+        self._weights = [
+            _fades(
+                length, {(t.seen[axis].start, t.seen[axis].stop) for t in self.waiting}, fed.feeding.margin
+            )
+            for axis, length in enumerate(photo.shape[:2])
+        ]
 
     def run(self, tiles: Iterable[Tile]) -> None:
         """Add these tiles, which must be waiting."""
@@ -49,21 +56,20 @@ class Blend:
             self.run(reached)
 
     def _faded(self, tile: Tile) -> Probability:
-        down, across = map(_fade, tile.seen, tile.kept)
+        down, across = (
+            own[side.start, side.stop] for own, side in zip(self._weights, tile.seen, strict=True)
+        )
         part = run_padded(self._fed.network, self._photo[tile.seen], self._fed.feeding) * down[:, None]
         part *= across
         return part
 
 
-def _fade(seen: slice, kept: slice) -> Probability:
-    """A tile's weight along one side. It is a half at each cut, so that neighbours' weights add up to 1."""
-    at = np.arange(seen.start, seen.stop, dtype=np.float32) + 0.5
-    weight = np.ones_like(at)
-    for inside, margin in (
-        (at - seen.start, kept.start - seen.start),
-        (seen.stop - at, seen.stop - kept.stop),
-    ):
-        if margin:
-            rise = np.minimum(inside / (2 * margin), 1)
-            weight *= rise * rise * (3 - 2 * rise)
-    return weight
+def _fades(length: int, spans: set[Span], margin: int) -> dict[Span, Probability]:
+    """Each span's weights, which rise smoothly from its ends. At each pixel, all the spans' add up to 1."""
+    weights, total = {}, np.zeros(length, np.float32)
+    for start, stop in sorted(spans):
+        at = np.arange(stop - start, dtype=np.float32) + 0.5
+        rise = np.minimum(np.minimum(at, at[::-1]) / max(2 * margin, 1), 1)
+        weights[start, stop] = rise * rise * (3 - 2 * rise)
+        total[start:stop] += weights[start, stop]
+    return {span: weight / total[slice(*span)] for span, weight in weights.items()}

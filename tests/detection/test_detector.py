@@ -128,18 +128,24 @@ def test_an_argument_of_the_wrong_kind_is_named(detector, dark_bundle, draw_wall
             crackkeras.Detector(**{"model": dark_bundle} | wrong)
 
 
+def test_fast_means_the_small_network_and_no_other(dark_bundle):
+    assert crackkeras.Detector(fast=True).bundle.card.architecture == "hairlinenet"
+    with pytest.raises(InputError, match="one of the two"):
+        crackkeras.Detector(dark_bundle, fast=True)
+
+
 @pytest.mark.slow
-def test_errors_are_little_more_frequent_along_tile_borders(real_data):
+def test_errors_are_no_more_frequent_along_tile_borders(real_data):
     from crackkeras.inference.tiling import plan_tiles
     from crackkeras.media.masks import read_mask
     from crackkeras.media.photos import read_photo
 
     detector, folder = crackkeras.Detector(), real_data / "deepcrack"
-    pairs = [(read_photo(path), path.stem) for path in sorted((folder / "test_img").glob("*.jpg"))[::3]]
-    pairs = [pair for pair in pairs if pair[0].shape[:2] == (384, 544)][:48]
+    pairs = [(read_photo(path), path.stem) for path in sorted((folder / "test_img").glob("*.jpg"))[::7]]
+    pairs = [pair for pair in pairs if pair[0].shape[:2] == (384, 544)][:12]
 
     def mosaic(parts):
-        return np.concatenate([np.concatenate(parts[row : row + 6], axis=1) for row in range(0, 48, 6)])
+        return np.concatenate([np.concatenate(parts[row : row + 3], axis=1) for row in range(0, 12, 3)])
 
     photo = mosaic([photo for photo, _ in pairs])
     truth = mosaic([read_mask(folder / "test_lab" / f"{stem}.png").labels for _, stem in pairs]) == 1
@@ -157,4 +163,4 @@ def test_errors_are_little_more_frequent_along_tile_borders(real_data):
         ]
         here += (detector.mask(pixels) != labels)[border].sum()
         away += (moved != labels)[border].sum()
-    assert here < 1.25 * away
+    assert here < 1.1 * away

@@ -37,6 +37,12 @@ def test_the_sure_count_the_weak_are_doubtful_and_specks_go():
     assert np.array_equal(kinds == CRACK, sure) and np.array_equal(kinds == FAINT, weak | unsure)
 
 
+def test_dashes_count_together_and_a_speck_is_judged_by_the_size_of_the_photo():
+    dashes, short = wavy(100) & (np.arange(SHAPE[1]) % 20 < 14), wavy(300, 3, 20, 70)
+    assert np.array_equal(sort_marks((dashes | short) * 1.0, 0.5) == CRACK, dashes | short)
+    assert np.array_equal(sort_marks((dashes | short) * 1.0, 0.5, unit_px=2.5) == CRACK, dashes)
+
+
 def test_a_crack_s_rim_is_not_doubtful_but_its_faint_end_is():
     crack, end = wavy(100, stop=300), wavy(100, start=330)
     kinds = sort_marks(np.where(crack, 0.9, 0.35 * (wavy(100) | wavy(100, 13, stop=300))), 0.5)
