@@ -25,10 +25,10 @@ _SHORTEST_SIDE = 64
 
 _HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look earn a tile the careful one.
 _FOLLOWED, _FOLLOWED_PX = 0.1, 12
-_MARKED = 0.5
+_MARKED = 0.3
 
 _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
-_EXPLAINED_PX = 6  # What lies this near to a mark of the size below belongs to that mark.
+_NEAR_PX = 5  # What lies this near to a mark belongs to it.
 _TILES_A_ROUND = 4
 
 _WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
@@ -94,17 +94,14 @@ class Search:
         wanted = _wide((hints >= _FOLLOWED) & lacking)
         careful.run(tile for tile in careful.waiting if wanted[tile.kept].any())
         if (gaps := _wide((careful.probability >= _MARKED) & lacking)).any():
-            near = cv2.dilate(gaps, _WIDE)
+            near = cv2.dilate(gaps, _WIDE, iterations=3)
             np.maximum(found, _resized(careful.probability * near, found.shape), out=found)
 
     def _with_hairlines(self, photo: Photo, found: Probability) -> Probability:
         """`found` at the size of `photo`, with the long marks that only this size shows."""
-        near = cv2.dilate(
-            (found >= _FOLLOWED).view(np.uint8), np.ones((2 * _EXPLAINED_PX + 1,) * 2, np.uint8)
-        )
-        unexplained = _resized(near, photo.shape, cv2.INTER_NEAREST) == 0
+        unexplained = ~_resized(_grown(found >= _MARKED, _NEAR_PX), photo.shape, cv2.INTER_NEAREST).view(bool)
         hints, careful = self._look(photo)
-        wanted = _long((hints >= _MARKED) & unexplained)
+        wanted = _long((hints >= _FOLLOWED) & unexplained)
         counts = [(np.count_nonzero(wanted[tile.kept]), tile) for tile in careful.waiting]
         queue = [tile for count, tile in sorted(counts, key=lambda pair: -pair[0]) if count >= _HINT_PX]
         # The likeliest tiles go first. Once a round bears out nothing, the rest is the surface's grain.
@@ -113,10 +110,10 @@ class Search:
             borne_out = (wanted[t.kept] & (careful.probability[t.kept] >= _MARKED) for t in tiles)
             if max(map(np.count_nonzero, borne_out)) < _HAIRLINE_PX:
                 break
-        hairlines = _long((careful.probability >= _FOLLOWED) & unexplained)
-        found = _resized(found, photo.shape)
         # Each is carried on through the rim of the mark that it leaves, so that the two join.
-        return np.maximum(found, careful.probability, out=found, where=hairlines)
+        hairlines = _grown(_long((careful.probability >= _FOLLOWED) & unexplained), _STEP * _NEAR_PX)
+        found = _resized(found, photo.shape)
+        return np.maximum(found, careful.probability, out=found, where=hairlines.view(bool))
 
 
 def _shrunk(photo: Photo, factor: float) -> Photo:
@@ -136,9 +133,13 @@ def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
     return np.asarray(cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_OPEN, _WIDE, borderValue=0), np.uint8)
 
 
+def _grown(marked: NDArray[np.bool_], by_px: int) -> NDArray[np.uint8]:
+    return np.asarray(cv2.dilate(marked.view(np.uint8), np.ones((2 * by_px + 1,) * 2, np.uint8)), np.uint8)
+
+
 def _long(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The connected pieces that span `_HAIRLINE_PX`."""
+    """The marks that span `_HAIRLINE_PX`, across small breaks."""
     long = np.zeros(marked.shape, np.uint8)
-    outlines = cv2.findContours(marked.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outlines = cv2.findContours(_grown(marked, _NEAR_PX), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= _HAIRLINE_PX]
     return cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked
