@@ -20,7 +20,7 @@ from crackkeras.errors import InputError, check_kinds
 from crackkeras.inference.bundle import CAREFUL, FAST, SHIPPED, open_bundle
 from crackkeras.inference.card import check_threshold
 from crackkeras.inference.cores import Cores
-from crackkeras.inference.engine import Engine
+from crackkeras.inference.engine import Engine, first_look
 from crackkeras.inference.search import Search, plan_blocks
 from crackkeras.inference.tiling import Part, Tile, plan_tiles, run_cut, run_tiles
 from crackkeras.inference.windows import Fed
@@ -65,8 +65,7 @@ class Detector:
             self.bundle.card.threshold if threshold is None else float(check_threshold(threshold))
         )
         self.engine = Engine(self.bundle)
-        first = open_bundle(name) if (name := self.bundle.card.first_look) else None
-        self._first_look = first and Fed(Engine(first), first.card.feeding)
+        self._first_look = first_look(self.bundle.card)
         self._cores: dict[int, Cores] = {}
 
     @property

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.errors import InputError
-from crackkeras.inference.bundle import Bundle
-from crackkeras.inference.card import STRIDE
+from crackkeras.inference.bundle import Bundle, open_bundle
+from crackkeras.inference.card import STRIDE, Card
+from crackkeras.inference.windows import Fed
 
 _GPU_PROVIDERS = (
     "CUDAExecutionProvider",
@@ -72,6 +73,14 @@ class Engine:
         blank = np.zeros((1, side, side, self._feeding.channels), self._dtype)
         with self._turn:
             self._session.run(None, {self._input: blank}, options)
+
+
+def first_look(card: Card) -> Fed | None:
+    """The quick network that a card names, if it names one."""
+    if card.first_look is None:
+        return None
+    bundle = open_bundle(card.first_look)
+    return Fed(Engine(bundle), bundle.card.feeding)
 
 
 def choose_providers(available: list[str]) -> list[str]:

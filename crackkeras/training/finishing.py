@@ -14,8 +14,10 @@ from crackkeras.data.dataset import Dataset, Split
 from crackkeras.evaluation.examples import Predict, score_examples, sweep_examples
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import write_card
-from crackkeras.inference.engine import Engine
+from crackkeras.inference.engine import Engine, first_look
+from crackkeras.inference.search import Search
 from crackkeras.inference.tiling import probability_map
+from crackkeras.inference.windows import Fed
 from crackkeras.models.loading import load_model
 from crackkeras.scoring.counts import Counts
 from crackkeras.scoring.intervals import paired
@@ -78,9 +80,9 @@ def predictor(bundle: Bundle, model: keras.Model | None = None) -> Predict:
     `model` is the bundle's network, if it is already in memory.
     """
     exported = (bundle.folder / "model.onnx").exists()
-    if exported and not gpus():
-        return partial(probability_map, Engine(bundle), feeding=bundle.card.feeding)
-    run = (model or load_model(bundle.folder)).predict_on_batch
+    run = Engine(bundle) if exported and not gpus() else (model or load_model(bundle.folder)).predict_on_batch
+    if bundle.card.feeding.mode == "search":
+        return Search(Fed(run, bundle.card.feeding), first_look(bundle.card))
     return partial(probability_map, run, feeding=bundle.card.feeding)
 
 

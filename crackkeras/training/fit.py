@@ -114,8 +114,8 @@ def _fit(
 ) -> None:
     """Train, and write the history, `model.keras` and last the card, which marks the training as done."""
     miner = None
-    if start is not None and recipe.mining > 1:
-        miner = partial(mine, predict=predictor(start), threshold=start.card.threshold)
+    if recipe.mining > 1 and (seeker := open_bundle(recipe.miner) if recipe.miner else start):
+        miner = partial(mine, predict=predictor(seeker), threshold=seeker.card.threshold)
     samplers = training_sampler(portions, recipe, miner), validation_sampler(portions, recipe)
     keras.utils.set_random_seed(recipe.seed)
     # A bundle is fine-tuned as it was stored, whatever has since become of its network's function.
@@ -166,7 +166,9 @@ def _card(
         "before": start and start.card.training,
     }
     card = Card(recipe.network, recipe.feeding, recipe.threshold or 0.5, recipe.to_json(), data, _terms(data))
-    return replace(card, training=training)
+    return replace(
+        card, training=training, sorts_marks=recipe.feeding.mode == "search", first_look=recipe.first_look
+    )
 
 
 def _terms(data: list[dict[str, Any]]) -> str:

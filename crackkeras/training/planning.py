@@ -34,7 +34,14 @@ def plan_recipe(
         card = start.card
         default = "fine-tune"
         given = {"network": card.architecture, "options": card.recipe.get("options", {})}
-        given["feeding"] = asdict(card.feeding)
+        # Any network that takes tiles of free size can search, if the recipe asks for that.
+        searches = (
+            recipe and load_recipe(recipe, network=card.architecture, shelf=shelf).feeding.mode == "search"
+        )
+        if not searches or card.feeding.mode == "resize" or card.feeding.fixed_size:
+            given["feeding"] = asdict(card.feeding)
+        else:
+            given["feeding"] = {"channels": card.feeding.channels}
         inherited = {"crop": card.recipe.get("crop", card.feeding.size)}
         if card.feeding.fixed_size:  # It is built for that crop, so no recipe may name another.
             given |= inherited

@@ -39,7 +39,7 @@ class Ingredient:
     sources: tuple[str, ...] = ()
     labels: LabelStyle = "exact"
     most: Count | None = None
-    scale: tuple[Positive, Positive] = (1, 1)
+    scale: tuple[Positive, Positive] | None = None
     donor: bool = False
     surface: bool = True
     scored: bool = True
@@ -69,6 +69,7 @@ class Recipe:
     crop: Count = 256
     augmentation: Augmentation = field(default_factory=Augmentation)
     mining: Annotated[float, Meta(ge=1)] = 1
+    miner: str | None = None
     loss: dict[Literal["bce", "dice", "image_dice", "alarm"], Weight] = field(default_factory=dict)
     batch_size: Count
     learning_rate: Positive | None = None
@@ -84,6 +85,7 @@ class Recipe:
     patience: Count | None = None
     keep: Literal["best", "last"] = "best"
     threshold: float | None = None
+    first_look: str | None = None
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
     def __post_init__(self) -> None:
@@ -120,6 +122,7 @@ class Recipe:
         for name, value in self.options.items():
             if isinstance(value, str):
                 fields["options"][name] = PurePath(value).name
+        fields["miner"] = self.miner and PurePath(self.miner).name
         return fields
 
 

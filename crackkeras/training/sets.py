@@ -17,6 +17,7 @@ from crackkeras.data.sets.origins import repeated_scenes
 from crackkeras.data.sets.splits import HELD_OUT, ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import Cores
+from crackkeras.inference.search import shrinking
 from crackkeras.results.corrections import load_dataset
 from crackkeras.training.recipe import Ingredient, Recipe
 
@@ -94,13 +95,16 @@ def training_sampler(
     )
     ingredients = [portion.ingredient for portion in portions for _ in portion.dataset.train]
     donors = shares * [ingredient.donor for ingredient in ingredients]
+    examples = [example for pool in pools for example in pool]
+    # A large photo is searched at its own size and shrunk, so it is learnt from at all sizes between.
+    smallest = [1 / shrinking(e.pixels.shape) if recipe.feeding.mode == "search" else 1 for e in examples]
     return _sampler(
         recipe,
-        [example for pool in pools for example in pool],
+        examples,
         augmentation=recipe.augmentation,
         shares=shares,
         surfaces=np.array([ingredient.surface for ingredient in ingredients]),
-        scales=np.array([ingredient.scale for ingredient in ingredients]),
+        scales=np.array([own.scale or (low, 1) for own, low in zip(ingredients, smallest, strict=True)]),
         donors=donors if donors.any() else None,
         seed=recipe.seed,
     )
@@ -111,7 +115,7 @@ def validation_sampler(portions: list[Portion], recipe: Recipe) -> Sampler:
     splits = [
         portion.dataset.val for portion in portions if portion.ingredient.scored and portion.dataset.val
     ]
-    fewest = _FEWEST_CROPS if recipe.feeding.mode == "tiles" else 1
+    fewest = _FEWEST_CROPS if recipe.feeding.mode != "resize" else 1
     each = min(max(fewest, *map(len, splits)), _MOST_VALIDATED // len(splits))
     examples: list[Decoded] = []
     for split in splits:
