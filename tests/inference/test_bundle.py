@@ -33,7 +33,7 @@ def test_a_card_survives_writing_and_later_fields(make_bundle, tmp_path):
         ({"threshold": 50}, "threshold is 50"),
         ({"feeding": {"size": 500}}, "tile size is 500"),
         ({"feeding": {"size": 2**20}}, "tile size"),
-        ({"feeding": {"mode": "whole"}}, "feeding.mode is 'whole'; choose from resize, tiles"),
+        ({"feeding": {"mode": "whole"}}, "feeding.mode is 'whole'; choose from resize, search, tiles"),
         ({"threshold": "high"}, "threshold: Expected `float`"),
         ({"feeding": []}, r"card\.json is not a model card"),
     ],
