@@ -28,6 +28,7 @@ DOCUMENTED = {
     "Scores": "scoring/scores",
     "crackkeras.load_model": "models/loading",
     "crackkeras.hairlinenet": "models/hairlinenet",
+    "crackkeras.carefulnet": "models/carefulnet",
     "crackkeras.depthcracknet": "models/depthcracknet",
     "crackkeras.swin_denseaspp": "models/swin_denseaspp",
     "crackkeras.training.export.export": "training/export/__init__",

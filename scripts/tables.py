@@ -60,8 +60,7 @@ TABLES: dict[str, dict[str, Row]] = {
         "swin-se-denseaspp": swin("merged"),
     },
     "rivals-cpu": {
-        recipe: BRIEFLY | {"recipe": recipe, "keep": "last"}
-        for recipe in ("hairlinenet", "unet", "permissive")
+        recipe: BRIEFLY | {"recipe": recipe, "keep": "last"} for recipe in ("hairlinenet", "unet")
     },
 }
 SCORES = ("precision", "recall", "f1", "iou", "miou")

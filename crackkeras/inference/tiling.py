@@ -49,25 +49,13 @@ def probability_map(
 
     Where `valid` is false the photo shows nothing, and the probability is 0.
     """
-    whole = np.empty(photo.shape[:2], np.float32)
-    for box, part in _photo_parts(network, photo, feeding, valid, mapper):
+    height, width = photo.shape[:2]
+    everything = slice(0, height), slice(0, width)
+    tiles = [Tile(everything, everything)] if feeding.mode == "resize" else plan_tiles(height, width, feeding)
+    cuts = ((tile, photo[tile.seen], None if valid is None else valid[tile.seen]) for tile in tiles)
+    whole = np.empty((height, width), np.float32)
+    for box, part in run_tiles(network, feeding, cuts, mapper):
         whole[box] = part
-    return whole
-
-
-def crack_mask(
-    network: Network,
-    photo: NDArray[np.uint8],
-    feeding: Feeding,
-    threshold: float,
-    *,
-    valid: NDArray[np.bool_] | None = None,
-    mapper: Mapper = map,
-) -> NDArray[np.bool_]:
-    """Where `probability_map` is at least the threshold, without ever holding that map."""
-    whole = np.empty(photo.shape[:2], bool)
-    for box, part in _photo_parts(network, photo, feeding, valid, mapper):
-        np.greater_equal(part, threshold, out=whole[box])
     return whole
 
 
@@ -139,20 +127,6 @@ def _spans(length: int, feeding: Feeding) -> list[tuple[slice, slice]]:
         (slice(start * STRIDE, min(stop * STRIDE, length)), slice(*kept))
         for (start, stop), kept in zip(blocks, pairwise(cuts), strict=True)
     ]
-
-
-def _photo_parts(
-    network: Network,
-    photo: NDArray[np.uint8],
-    feeding: Feeding,
-    valid: NDArray[np.bool_] | None,
-    mapper: Mapper,
-) -> Iterator[Part]:
-    height, width = photo.shape[:2]
-    everything = slice(0, height), slice(0, width)
-    tiles = plan_tiles(height, width, feeding) if feeding.mode != "resize" else [Tile(everything, everything)]
-    cuts = ((tile, photo[tile.seen], None if valid is None else valid[tile.seen]) for tile in tiles)
-    return run_tiles(network, feeding, cuts, mapper)
 
 
 def _run(network: Network, pixels: NDArray[np.uint8], feeding: Feeding) -> NDArray[np.float32]:

@@ -7,14 +7,30 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import cycle, product
 from pathlib import Path
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from runs import cost, mosaics, parser, predict, write_jpegs
 
 from crackkeras.inference.cores import Cores, core_count
+from crackkeras.media.files import PHOTO_SUFFIXES, find_files
+from crackkeras.media.photos import photo_size, read_photo
 
-JOBS = ((8, 3000, 4000), (300, 384, 544), (1, 384, 544))
+JOBS = ((8, 3000, 4000), (20, 384, 544), (1, 384, 544))
+
+
+def evenly_sized(folder: Path, height: int, width: int) -> Iterator[NDArray[np.uint8]]:
+    """Every other one of the folder's photos that are large enough, shrunk to one size; or else mosaics."""
+    paths = [path for path in find_files(folder) if path.suffix.lower() in PHOTO_SUFFIXES]
+    large = [path for path in paths if min(photo_size(path)) >= height][::2]
+    shrunk = (
+        cv2.resize(read_photo(path), (width, height), interpolation=cv2.INTER_AREA) for path in cycle(large)
+    )
+    return shrunk if large else mosaics(folder, height, width)
 
 
 def network_s_per_mp(path: Path) -> float:
@@ -43,30 +59,30 @@ def main() -> None:
     options.add_argument("peers", type=Path, nargs="*", help="more such networks, to time beside it")
     options.add_argument("--rounds", type=int, default=3)
     given = options.parse_args()
-    rates, masks, whole, imports = defaultdict(list), defaultdict(list), defaultdict(list), []
+    rates, costs, imports = defaultdict(list), defaultdict(list), []
+    ways = {
+        "--masks-only": (given.model, "--masks-only"),
+        "--fast --masks-only": ("hairlinenet", "--masks-only"),
+    }
+    ways["with measures and report"] = (given.model,)
     with tempfile.TemporaryDirectory() as scratch:
         folders = {
-            job: write_jpegs(Path(scratch, str(job[0])), mosaics(given.photos, *job[1:]), job[0])
+            job: write_jpegs(Path(scratch, str(job[0])), evenly_sized(given.photos, *job[1:]), job[0])
             for job in JOBS
         }
         for _ in range(given.rounds):
             for network in (given.baseline, *given.peers):
                 rates[network].append(network_s_per_mp(network))
-            for job, photos in folders.items():
-                masks[job].append(predict(photos, given.model, "--masks-only"))
-                whole[job].append(predict(photos, given.model))
+            for (job, photos), (way, arguments) in product(folders.items(), ways.items()):
+                costs[job, way].append(predict(photos, *arguments))
             imports.append(cost(sys.executable, "-c", "import keras"))
 
     for network, found in rates.items():
         print(f"{network.stem} in ONNX Runtime, alone on {core_count()} cores: {min(found):.3f} s per MP")
-    for job in JOBS:
-        (count, height, width), best, full = job, min(masks[job]), min(whole[job])
-        rate = best.wall_s / (count * height * width / 1e6)
-        print(f"{count} of {width} x {height}, --masks-only: {best}; {rate:.4f} s per MP")
-        print(
-            "  " + ", ".join(f"{min(found) / rate:.1f}x {network.stem}" for network, found in rates.items())
-        )
-        print(f"  with measures and report: {full}; {full.wall_s / best.wall_s:.2f}x as long")
+    for ((count, height, width), way), taken in costs.items():
+        rate = min(taken).wall_s / (count * height * width / 1e6)
+        against = ", ".join(f"{min(found) / rate:.1f}x {network.stem}" for network, found in rates.items())
+        print(f"{count} of {width} x {height}, {way}: {min(taken)}; {against}")
     print(f"import keras: {min(imports)}")
 
 

@@ -41,7 +41,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     """The options that every one of these benchmarks has."""
     options = argparse.ArgumentParser(description=description)
     options.add_argument("--photos", type=Path, default=Path(__file__).parents[2] / "examples")
-    options.add_argument("--model", default="hairlinenet")
+    options.add_argument("--model", default="carefulnet")
     return options
 
 

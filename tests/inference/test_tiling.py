@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crackkeras.inference.card import Feeding
 from crackkeras.inference.cores import Cores
-from crackkeras.inference.tiling import crack_mask, plan_tiles, probability_map
+from crackkeras.inference.tiling import plan_tiles, probability_map
 
 feedings = st.builds(
     Feeding,
@@ -48,7 +48,6 @@ def test_each_pixel_gets_its_own_answer_from_the_last_channel(height, width, fee
     probability = probability_map(network, photo, feeding)
     assert probability.dtype == np.float32
     assert np.abs(probability - photo[..., 0] / 255).max() < 1e-6
-    assert (crack_mask(network, photo, feeding, 0.4) == (probability >= 0.4)).all()
 
 
 def test_a_network_that_sees_no_further_than_the_margin_leaves_no_seam():
