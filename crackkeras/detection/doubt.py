@@ -11,7 +11,7 @@ CRACK, FAINT, STRAIGHT = 1, 2, 3
 DOUBTS = {"faint": FAINT, "straight": STRAIGHT}
 
 # The two levels follow the threshold, so that a user who moves it moves them too.
-DOUBT_SHARE = 0.5  # A mark is a connected piece of what reaches this share of the threshold.
+DOUBT_SHARE = 0.2  # A mark is a connected piece of what reaches this share of the threshold.
 SURE_SHARE = 0.25  # It counts if its core is this share of the way from the threshold to certainty.
 # These four lengths are at the size at which the photo was searched.
 SPECK_PX = 32  # A mark that counts spans at least this, with the marks near it.

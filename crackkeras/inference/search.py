@@ -25,7 +25,9 @@ _SHORTEST_SIDE = 64
 
 _HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look earn a tile the careful one.
 _FOLLOWED, _FOLLOWED_PX = 0.1, 12
-_MARKED = 0.3
+_MARKED, _SURE = 0.3, 0.8
+_QUICK_SAY = 0.3  # The quick look's share of the verdict.
+_OVERRULED = 0.15  # A gap that only the quick look sees at a small size is left in doubt, and not dropped.
 
 _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
 _NEAR_PX = 5  # What lies this near to a mark belongs to it.
@@ -54,7 +56,7 @@ class Search:
     """From an `(H, W, 3)` photo to the float32 `(H, W)` probability of a crack.
 
     Attributes:
-        careful: The network whose word is final.
+        careful: The network that judges.
         quick: One that shows it where to look. Without it, `careful` looks everywhere.
     """
 
@@ -85,7 +87,11 @@ class Search:
         hints, careful = self._look(photo)
         careful.run(t for t in careful.waiting if np.count_nonzero(hints[t.kept] >= _HINT) >= _HINT_PX)
         careful.follow(_FOLLOWED, _FOLLOWED_PX)
-        return careful.probability
+        if self.quick is None:
+            return careful.probability
+        found = _pooled(careful.probability, hints)
+        # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
+        return np.maximum(found, hints * cv2.dilate(_wide(hints >= _SURE), _WIDE), out=found)
 
     def _add_gaps(self, coarse: Photo, found: Probability) -> None:
         """Raise `found` on the wide marks of a smaller size that it lacks."""
@@ -93,9 +99,13 @@ class Search:
         lacking = _resized(found, coarse.shape, cv2.INTER_AREA) < _MARKED
         wanted = _wide((hints >= _FOLLOWED) & lacking)
         careful.run(tile for tile in careful.waiting if wanted[tile.kept].any())
-        if (gaps := _wide((careful.probability >= _MARKED) & lacking)).any():
-            near = cv2.dilate(gaps, _WIDE, iterations=3)
-            np.maximum(found, _resized(careful.probability * near, found.shape), out=found)
+        seen = _wide((careful.probability >= _MARKED) & lacking)
+        # With no second opinion, graffiti passes for a gap, but seldom has a crack along or beyond it.
+        agreed = seen if self.quick else _touching(seen, ~lacking)
+        gaps = careful.probability * cv2.dilate(agreed, _WIDE, iterations=3)
+        np.maximum(gaps, np.float32(_OVERRULED) * _wide((hints >= _SURE) & lacking), out=gaps)
+        if gaps.any():
+            np.maximum(found, _resized(gaps, found.shape), out=found)
 
     def _with_hairlines(self, photo: Photo, found: Probability) -> Probability:
         """`found` at the size of `photo`, with the long marks that only this size shows."""
@@ -116,6 +126,16 @@ class Search:
         return np.maximum(found, careful.probability, out=found, where=hairlines.view(bool))
 
 
+def _pooled(careful: Probability, quick: Probability) -> Probability:
+    """The weighted mean of two networks' log odds, wherever the careful one gives a crack any chance."""
+    where = careful > 1e-3
+    both = np.clip([careful[where], quick[where]], 1e-4, 1 - 1e-4)
+    log_odds = np.array([1 - _QUICK_SAY, _QUICK_SAY]) @ np.log(both / (1 - both))
+    pooled = careful.copy()
+    pooled[where] = 1 / (1 + np.exp(-log_odds))
+    return pooled
+
+
 def _shrunk(photo: Photo, factor: float) -> Photo:
     shape = tuple(max(1, round(side / factor)) for side in photo.shape[:2])
     return _resized(photo, shape, cv2.INTER_AREA)
@@ -131,6 +151,12 @@ def _resized(picture: NDArray[Any], shape: tuple[int, ...], how: int = cv2.INTER
 
 def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
     return np.asarray(cv2.morphologyEx(marked.view(np.uint8), cv2.MORPH_OPEN, _WIDE, borderValue=0), np.uint8)
+
+
+def _touching(marked: NDArray[np.uint8], other: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """The connected pieces that `other` comes near."""
+    pieces = cv2.connectedComponents(marked)[1]
+    return marked * np.isin(pieces, pieces[_grown(other, _NEAR_PX) > 0])
 
 
 def _grown(marked: NDArray[np.bool_], by_px: int) -> NDArray[np.uint8]:

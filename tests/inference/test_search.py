@@ -49,17 +49,31 @@ def test_tiles_that_disagree_leave_no_step():
     assert np.ptp(blend.probability) == 1 and np.abs(np.diff(blend.probability)).max() < 0.03
 
 
-def test_the_careful_network_rests_on_a_sound_wall_and_has_the_last_word():
+def test_the_careful_network_rests_on_a_sound_wall_and_overrules_a_thin_mark():
     careful, photo = Lines(), wall()
     assert not find(photo, careful, Lines(30)).any() and careful.calls == 0
     photo[300:303] = 150
     assert not find(photo, careful, Lines(30)).any() and 0 < careful.calls <= 20
 
 
+def test_the_careful_network_cannot_make_a_gap_vanish():
+    photo, blind = wall(), Fed(Lines(256), FEEDING)
+    photo[60:75] = photo[303:423] = 20
+    found = Search(blind, Fed(Lines(), FEEDING))(photo)
+    assert found[60:75].min() == 1 and 0.1 < found[320:400].min() <= found[320:400].max() < 0.2
+
+
 def test_a_crack_is_followed_beyond_what_the_quick_look_saw():
     photo = wall()
     photo[300:303, 20:880], photo[300:303, 20:60] = 140, 20
     assert np.array_equal(find(photo, Lines(30), Lines()), photo[..., 0] < 200)
+
+
+def test_one_network_alone_counts_a_broad_band_only_where_a_crack_leads_into_it():
+    photo = wall()
+    photo[60:180, 200:700] = photo[363:483, 200:700] = photo[420:424] = 20
+    found = Search(Fed(Lines(), FEEDING))(photo)
+    assert found[380:470, 220:680].min() > 0.9 and 0.1 < found[120, 450] < 0.2
 
 
 @pytest.mark.parametrize("width", [20, 50, 120])
