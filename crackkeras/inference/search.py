@@ -33,6 +33,7 @@ _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
 _NEAR_PX = 5  # What lies this near to a mark belongs to it.
 _TILES_A_ROUND = 4
 
+_GAP_PX = 56  # A wide mark that spans less at a small size is a junction, a chip or a stain.
 _WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 Photo = NDArray[np.uint8]
@@ -99,7 +100,7 @@ class Search:
         lacking = _resized(found, coarse.shape, cv2.INTER_AREA) < _MARKED
         wanted = _wide((hints >= _FOLLOWED) & lacking)
         careful.run(tile for tile in careful.waiting if wanted[tile.kept].any())
-        seen = _wide((careful.probability >= _MARKED) & lacking)
+        seen = _wide(_long(_wide(careful.probability >= _MARKED).view(bool), _GAP_PX) & lacking)
         # With no second opinion, graffiti passes for a gap, but seldom has a crack along or beyond it.
         agreed = seen if self.quick else _touching(seen, ~lacking)
         gaps = careful.probability * cv2.dilate(agreed, _WIDE, iterations=3)
@@ -163,9 +164,9 @@ def _grown(marked: NDArray[np.bool_], by_px: int) -> NDArray[np.uint8]:
     return np.asarray(cv2.dilate(marked.view(np.uint8), np.ones((2 * by_px + 1,) * 2, np.uint8)), np.uint8)
 
 
-def _long(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The marks that span `_HAIRLINE_PX`, across small breaks."""
+def _long(marked: NDArray[np.bool_], span_px: int = _HAIRLINE_PX) -> NDArray[np.bool_]:
+    """The marks that span so much, across small breaks."""
     long = np.zeros(marked.shape, np.uint8)
     outlines = cv2.findContours(_grown(marked, _NEAR_PX), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= _HAIRLINE_PX]
+    kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= span_px]
     return cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked
