@@ -92,7 +92,8 @@ class Search:
             return careful.probability
         found = _pooled(careful.probability, hints)
         # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
-        return np.maximum(found, hints * cv2.dilate(_wide(hints >= _SURE), _WIDE), out=found)
+        np.maximum(found, hints * cv2.dilate(_wide(hints >= _SURE), _WIDE), out=found)
+        return found
 
     def _add_gaps(self, coarse: Photo, found: Probability) -> None:
         """Raise `found` on the wide marks of a smaller size that it lacks."""
@@ -157,7 +158,7 @@ def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
 def _touching(marked: NDArray[np.uint8], other: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The connected pieces that `other` comes near."""
     pieces = cv2.connectedComponents(marked)[1]
-    return marked * np.isin(pieces, pieces[_grown(other, _NEAR_PX) > 0])
+    return np.asarray(marked * np.isin(pieces, pieces[_grown(other, _NEAR_PX) > 0]), np.uint8)
 
 
 def _grown(marked: NDArray[np.bool_], by_px: int) -> NDArray[np.uint8]:
@@ -169,4 +170,4 @@ def _long(marked: NDArray[np.bool_], span_px: int = _HAIRLINE_PX) -> NDArray[np.
     long = np.zeros(marked.shape, np.uint8)
     outlines = cv2.findContours(_grown(marked, _NEAR_PX), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= span_px]
-    return cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked
+    return np.asarray(cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked, bool)
