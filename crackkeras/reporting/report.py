@@ -83,6 +83,7 @@ def write_report(contents: Contents, *, send: Path | None = None) -> None:
         "close_ups": close_ups(contents, totals.worst) if send else [],
         "photos": (described(contents.reviewed(row["key"])) for row in totals.rows),
         "at_once": len(keys) if send else PHOTOS_AT_ONCE,
+        "photos_at_once": PHOTOS_AT_ONCE,
         "today": date.today(),
         "version": version("crackkeras"),
         "title": out.resolve().name,

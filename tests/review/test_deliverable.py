@@ -76,6 +76,8 @@ def test_every_photo_prints_under_repeated_headings(out, browser, tmp_path, monk
     page = browser.new_page(viewport={"width": 768, "height": 1024})
     page.goto(open_survey(out).write_report().as_uri())
     assert page.locator("article").count() == 20
+    page.get_by_role("button", name="Show photos 61 to 70").click()
+    assert page.locator("article").count() == 30
     page.get_by_role("link", name="35.jpg").click()
     page.wait_for_function("Math.abs(document.getElementById('photo-35')?.getBoundingClientRect().top) < 99")
     assert page.locator(".switch").bounding_box()["y"] == 0

@@ -21,32 +21,26 @@ for (const heading of document.querySelectorAll(".sortable th")) {
   });
 }
 
-// Turn the photos that wait as text into the page, as far as the one numbered `last`.
-const waiting = Array.from(document.querySelectorAll("script[data-first]"));
-function unfold(last) {
-  while (waiting.length && Number(waiting[0].dataset.first) <= last) {
-    const block = waiting.shift();
-    block.outerHTML = block.textContent;
-  }
+// Each of these buttons stands before some photos that wait as text.
+const waiting = () => Array.from(document.querySelectorAll(".more"));
+function unfold(button) {
+  button.nextElementSibling.outerHTML = button.nextElementSibling.textContent;
+  button.remove();
 }
+for (const button of waiting()) button.onclick = () => unfold(button);
 
 function showLinked() {
-  const id = location.hash.slice(1);
-  if (/^photo-\d+$/.test(id) && !document.getElementById(id)) {
-    const number = Number(id.slice("photo-".length));
-    unfold(number);
-    document.getElementById(id)?.scrollIntoView();
+  const number = Number(location.hash.replace("#photo-", ""));
+  const button = waiting().find(({ dataset }) => Number(dataset.first) <= number && number <= Number(dataset.last));
+  if (button) {
+    unfold(button);
+    document.getElementById(`photo-${number}`).scrollIntoView();
   }
 }
 addEventListener("hashchange", showLinked);
 showLinked();
 
-new IntersectionObserver(
-  (entries) => entries.at(-1).isIntersecting && unfold(Number(waiting[0]?.dataset.first)),
-  { rootMargin: "200%" },
-).observe(document.querySelector("footer"));
-
 addEventListener("beforeprint", () => {
-  unfold(Infinity);
+  waiting().forEach(unfold);
   for (const image of document.images) image.loading = "eager";
 });
