@@ -44,6 +44,9 @@ def write_report(contents: Contents, *, send: Path | None = None) -> None:
         rows[record.key] = row | {"taken": send and day_taken(out, record)}
         totals.add(rows[record.key], *_marks(record))
         account.add(photo, row)
+    for name, why in run.left_out.items():
+        if (name, None) not in rows:
+            totals.add(image_row(Record(image=name, frame=None, status="failed", error=why), ()), [], [])
 
     def address(name: str | None) -> str | None:
         return name and (embedded(out / name, len(keys)) if send else quote(name, errors="surrogateescape"))

@@ -37,11 +37,16 @@ class Origin(Struct, kw_only=True):
 
 
 class Run(Struct, kw_only=True):
-    """How a folder's results are made. `measure` has no `model`."""
+    """How a folder's results are made. `measure` has no `model`.
+
+    Attributes:
+        left_out: For `measure` on an exported run, why some of that run's inputs were not exported, by name.
+    """
 
     format: int = FORMAT
     model: ModelUsed | None
     settings: dict[str, Any]
+    left_out: dict[str, str] = field(default_factory=dict)
 
 
 class Record(Struct, kw_only=True):

@@ -14,7 +14,7 @@ from crackkeras.reporting.survey import write_summaries
 from crackkeras.results import journal
 from crackkeras.results.contents import Contents
 from crackkeras.results.decisions import Decision, Log
-from crackkeras.results.folder import read_records
+from crackkeras.results.folder import is_run, read_records, read_run
 from crackkeras.results.origins import Exported, origin_of, pixels_digest, read_export
 from crackkeras.results.paths import located
 from crackkeras.results.records import Origin
@@ -27,7 +27,7 @@ class Lineage:
     """Some things to measure, set against the runs and the exports that they came from.
 
     Attributes:
-        items: Those given, under their first names, and a failure for each input that an export left out.
+        items: Those given, under their first names.
     """
 
     def __init__(self, found: Sequence[Labelled], given: Sequence[Path]) -> None:
@@ -44,14 +44,16 @@ class Lineage:
                     if name in export.photos:
                         item = replace(item, name=exported.image)
             self.items.append(item)
-        names = {item.name for item in self.items}
-        for root in (path.resolve() for path in given):
-            left_out = export.left_out if (export := exports(root)) else {}
-            self.items += [
-                Labelled(root / name, name, problem=why)
-                for name, why in left_out.items()
-                if name not in names
-            ]
+        self._left_out = {
+            name: why
+            for path in given
+            if (export := exports(path.resolve()))
+            for name, why in export.left_out.items()
+        }
+
+    def left_out(self, out: Path) -> dict[str, str]:
+        """Why the exports lack some of their runs' inputs, by name, with those that `out` knows of."""
+        return (read_run(out).left_out if is_run(out) else {}) | self._left_out
 
     def sources(self, scales: Path | None) -> list[Source]:
         """Exporting parts photos that share a stem, but a table of scales knows them as they were."""

@@ -58,7 +58,8 @@ def measure(
     bare = [i.path for i in found if not (i.pair or i.problem or i.origin or is_georeferenced(i.path))]
     reader = MaskReader.for_set(bare, crack_label, mixed=True)
     work = _Measurer({item.path: item for item in found}, measuring, reader, lineage)
-    run = Run(model=None, settings={"crack_label": crack_label, **measuring.to_json()})
+    settings = {"crack_label": crack_label, **measuring.to_json()}
+    run = Run(model=None, settings=settings, left_out=lineage.left_out(out))
     summary = run_survey(sources, out, work, run, threads())
     if summary.skipped:
         lineage.catch_up(out.resolve())

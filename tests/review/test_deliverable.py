@@ -132,16 +132,15 @@ def test_labelme_keeps_the_model_the_review_the_failures_and_each_scale(out, run
     assert run("data", "convert", draft, fix, "--to", "labelme") == 1
     label = fix / "deck" / "a.json"
     label.write_text(json.dumps(json.loads(label.read_text()) | {"shapes": []}))
-    assert run("measure", fix, "--out", final, "--scales", table) == 1
+    assert run("measure", fix, "--out", final, "--scales", table) == 0
     assert [(row["image"], row["cracks"], row["mm_per_px"]) for row in rows(final / "images.csv")] == [
         ("deck/a.jpg", "0", ""),
-        ("deck/torn.jpg", "", ""),
         ("pier/10.png", "2", "0.5"),
         ("pier/2.png", "1", "0.1"),
         ("pier/2.tif", "2", "0.3"),
     ]
     text = (final / "report.html").read_text("utf-8")
-    assert "The model sorting" in text and "No model" not in text and "1 file failed" in text
+    assert "The model sorting" in text and "No model" not in text and "torn.jpg is not a picture" in text
     changes = re.findall(r"Changed in review: (.*?)\.</p>", text)
     assert changes == ["corrected in a labelling tool", "1 crack rejected", "scale set from a ruler"]
 
