@@ -19,7 +19,7 @@ STRIDE = 16
 HEAD_WIDTH = 64
 EPSILON = 1e-6
 _GRID = 37
-_PUBLISHED = "85b765cc2a19b9581461c06f8998221c5512795b8d504853ad8e51e55f88a167"
+_PUBLISHED = "32418acadbe207bd065e7749561d6ec0bb46305f636a8397889460820e74c61f"
 
 
 @keras.saving.register_keras_serializable("crackkeras")
@@ -110,11 +110,10 @@ class Dinov2(keras.layers.Layer):
             self.take(read_checkpoint(REPOSITORY))
 
     def digest(self) -> str:
-        """A SHA-256 of the kernels. Biases are sums, whose last bit may differ from one CPU to another."""
+        """A SHA-256 of the weights."""
         digest = hashlib.sha256()
         for name in sorted(self.arrays):
-            if not name.endswith("bias"):
-                digest.update(self.arrays[name].numpy().tobytes())
+            digest.update(self.arrays[name].numpy().tobytes())
         return digest.hexdigest()
 
 
@@ -149,7 +148,9 @@ def _merged(checkpoint: Mapping[str, NDArray[Any]], blocks: int) -> dict[str, ND
         for name, source, norm in (("qkv", "qkv", "norm1"), ("fc1", "mlp.fc1", "norm2")):
             kernel = own[f"{source}.weight"]
             arrays[f"{block}.{name}"] = (kernel * own[f"{norm}.weight"]).T
-            arrays[f"{block}.{name}.bias"] = own[f"{source}.bias"] + kernel @ own[f"{norm}.bias"]
+            # Summed in float64, so that every CPU rounds to the same float32.
+            shift = kernel.astype(np.float64) @ own[f"{norm}.bias"]
+            arrays[f"{block}.{name}.bias"] = (own[f"{source}.bias"] + shift).astype(np.float32)
         for name, source, number in (("out", "attention.output.dense", 1), ("fc2", "mlp.fc2", 2)):
             scale = own[f"layer_scale{number}.lambda1"]
             arrays[f"{block}.{name}"] = own[f"{source}.weight"].T * scale
