@@ -27,7 +27,7 @@ _HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look e
 _FOLLOWED, _FOLLOWED_PX = 0.1, 12
 _MARKED, _SURE = 0.3, 0.8
 _QUICK_SAY = 0.3  # The quick look's share of the verdict.
-_OVERRULED = 0.15  # A gap that only the quick look sees at a small size is left in doubt, and not dropped.
+_OVERRULED = 0.15  # A gap that only the quick look sees is left in doubt, and not dropped.
 
 _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
 _NEAR_PX = 5  # What lies this near to a mark belongs to it.
@@ -92,7 +92,10 @@ class Search:
             return careful.probability
         found = _pooled(careful.probability, hints)
         # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
-        np.maximum(found, hints * cv2.dilate(_wide(hints >= _SURE), _WIDE), out=found)
+        # The quick one can take graffiti for a gap. So where they flatly disagree, a person must judge.
+        wide = hints * cv2.dilate(_wide(hints >= _SURE), _WIDE)
+        np.minimum(wide, _OVERRULED, out=wide, where=_grown(careful.probability >= _HINT, 2 * _NEAR_PX) == 0)
+        np.maximum(found, wide, out=found)
         return found
 
     def _add_gaps(self, coarse: Photo, found: Probability) -> None:

@@ -60,7 +60,15 @@ def test_the_careful_network_cannot_make_a_gap_vanish():
     photo, blind = wall(), Fed(Lines(256), FEEDING)
     photo[60:75] = photo[303:423] = 20
     found = Search(blind, Fed(Lines(), FEEDING))(photo)
-    assert found[60:75].min() == 1 and 0.1 < np.median(found[320:400]) <= found[320:400].max() < 0.2
+    assert 0.1 < found[60:75].min() <= found[60:75].max() < 0.2
+    assert 0.1 < np.median(found[320:400]) <= found[320:400].max() < 0.2
+
+
+def test_a_gap_counts_if_the_careful_network_gives_it_any_chance():
+    photo, lines = wall(), Lines()
+    photo[60:75] = 20
+    found = Search(Fed(lambda photos: 0.03 * lines(photos), FEEDING), Fed(lines, FEEDING))(photo)
+    assert np.array_equal(found > 0.9, photo[..., 0] < 200)
 
 
 def test_a_crack_is_followed_beyond_what_the_quick_look_saw():

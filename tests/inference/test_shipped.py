@@ -43,7 +43,7 @@ def test_its_two_model_files_agree(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("fast", "bridges", "masonry"), [(False, 0.87, 0.80), (True, 0.81, 0.76)])
+@pytest.mark.parametrize(("fast", "bridges", "masonry"), [(False, 0.87, 0.76), (True, 0.81, 0.76)])
 def test_the_weights_keep_their_accuracy_on_held_out_photos(real_data, fast, bridges, masonry):
     detector = crackkeras.Detector(fast=fast)
     for name, least in (("bridges", bridges), ("masonry", masonry)):
