@@ -4,13 +4,11 @@ Finished rows are kept in the output folder, so the same command goes on after a
 """
 
 import argparse
-import statistics
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import crackkeras
-from crackkeras.inference.card import Card
+from crackkeras import cli
 
 Row = dict[str, Any]
 
@@ -63,17 +61,6 @@ TABLES: dict[str, dict[str, Row]] = {
         recipe: BRIEFLY | {"recipe": recipe, "keep": "last"} for recipe in ("hairlinenet", "unet")
     },
 }
-SCORES = ("precision", "recall", "f1", "iou", "miou")
-COLUMNS = ("row", "test split", "samples", "minutes", *SCORES)
-
-
-def table_lines(name: str, cards: list[Card]) -> Iterator[tuple[str, ...]]:
-    """For each set that a row was scored on, the mean of its seeds."""
-    spent = [statistics.mean(card.training[unit] for card in cards) for unit in ("samples", "minutes")]
-    for dataset in cards[0].scores:
-        tests = [card.scores[dataset]["test"] for card in cards]
-        means = (f"{100 * statistics.mean(test[score] for test in tests):.1f}" for score in SCORES)
-        yield name, dataset, *(f"{amount:,.0f}" for amount in spent), *means
 
 
 def main() -> None:
@@ -91,15 +78,13 @@ def main() -> None:
     if not rows.keys() >= set(given.rows or ()):
         parser.error(f"the rows of {given.table} are {', '.join(rows)}")
 
-    lines: list[tuple[str, ...]] = [COLUMNS, ("---",) * len(COLUMNS)]
+    runs = []
     for name in given.rows or rows:
-        folder, row = given.out / given.table, rows[name] | changes
-        runs = [
-            crackkeras.train(out=folder / f"{name}-{seed}", seed=seed, **row) for seed in range(given.seeds)
-        ]
-        lines += table_lines(name, [run.card for run in runs])
-    for line in lines:
-        print(f"| {' | '.join(line)} |")
+        for seed in range(given.seeds):
+            run = given.out / given.table / f"{name}-{seed}"
+            crackkeras.train(out=run, seed=seed, **rows[name] | changes)
+            runs.append(str(run))
+    cli.main(["table", "--", *runs])
 
 
 if __name__ == "__main__":
