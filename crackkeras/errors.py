@@ -9,4 +9,7 @@ def check_kinds(kinds: type | tuple[type, ...], wanted: str, **arguments: object
     """Refuse any of a caller's arguments that is neither None nor of these kinds, which `wanted` names."""
     for name, value in arguments.items():
         if value is not None and not isinstance(value, kinds):
-            raise InputError(f"{name} is {value!r:.60}; give {wanted}")
+            # An array's or a model's own text may run to many lines.
+            is_plain = isinstance(value, str | bytes | int | float)
+            shown = f"{value!r:.60}" if is_plain else f"of type {type(value).__name__}"
+            raise InputError(f"{name} is {shown}; give {wanted}")

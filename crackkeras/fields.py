@@ -20,12 +20,6 @@ def checked(fields: Any, kind: type[Record], *, pass_over_unknown: bool = False)
         raise InputError(f"{place.rstrip('`')}: {cause}" if place else cause) from error
 
 
-def check_type(name: str, value: Any, kinds: tuple[type, ...], wanted: str) -> None:
-    """Refuse an argument from Python that is neither None nor of one of `kinds`."""
-    if value is not None and not isinstance(value, kinds):
-        raise InputError(f"{name} is of type {type(value).__name__}; give {wanted}")
-
-
 def _check_choices(value: Any, kind: inspect.Type, place: str, lenient: bool) -> None:
     """msgspec does not list the choices, and passes over a dataclass's unknown fields."""
     inner: dict[str, inspect.Type] = {}

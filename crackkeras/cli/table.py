@@ -1,6 +1,7 @@
 """`crackkeras table`"""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,7 @@ def table(
     from crackkeras.evaluation.table import make_rows, read_scores, score_run
     from crackkeras.inference.bundle import open_bundle
     from crackkeras.inference.card import CARD
+    from crackkeras.results import corrections
     from crackkeras.training.held_out import held_out
 
     given = None if dataset is None else load_dataset(dataset, data_dir=data_dir, crack_label=crack_label)
@@ -46,7 +48,8 @@ def table(
         if Path(run, "scores.json").is_file() and not Path(run, CARD).is_file()
     }
     bundles = {name: open_bundle(run) for name, run in named.items() if name not in stored}
-    sets = {name: held_out(bundle, given, data_dir, crack_label) for name, bundle in bundles.items()}
+    load = partial(corrections.load_dataset, data_dir=data_dir, crack_label=crack_label)
+    sets = {name: held_out(bundle, given, load) for name, bundle in bundles.items()}
     entries = []
     for name, run in named.items():
         if name in stored:

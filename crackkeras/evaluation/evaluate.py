@@ -16,6 +16,7 @@ from crackkeras.evaluation.arrays import array_examples, pair_arrays
 from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.predictions import detector_predictor, file_predictor
 from crackkeras.evaluation.truth import choose_split, has_names, open_truth
+from crackkeras.media.masks import MaskReader
 from crackkeras.scoring.comparison import compare
 from crackkeras.scoring.counts import Counts
 from crackkeras.scoring.scores import Protocol, Scores
@@ -117,12 +118,12 @@ def evaluate_many(
         raise InputError("flips need a model to run, and these predictions are made already; leave them out")
     check_kinds(str, "train, val, test or all", split=split)
     Protocol(0.5 if threshold is None else threshold, tolerance_px)  # Refuses bad values before the work.
-    crack_label = None if crack_label is None else str(crack_label)
-    examples, about = choose_split(open_truth(truth, crack_label), split, cards)
+    asked = MaskReader(None if crack_label is None else str(crack_label))
+    examples, about = choose_split(open_truth(truth, asked), split, cards)
     paired: dict[str, tuple[Predictor, Iterable[Example]]] = {}
     for name, given in contenders.items():
         if isinstance(given, str | os.PathLike):
-            paired[name] = file_predictor(Path(given).expanduser(), examples, crack_label), examples
+            paired[name] = file_predictor(Path(given).expanduser(), examples, asked), examples
         elif isinstance(given, Detector):
             paired[name] = detector_predictor(given, threshold, flips=flips), examples
         else:

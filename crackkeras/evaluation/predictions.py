@@ -16,10 +16,11 @@ from crackkeras.errors import InputError
 from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.truth import LabelOnly, find_masks
 from crackkeras.media.maps import MapReader
+from crackkeras.media.masks import MaskReader
 from crackkeras.scoring.counts import as_probability
 
 
-def file_predictor(path: Path, examples: Sequence[Example], crack_label: str | None) -> Predictor:
+def file_predictor(path: Path, examples: Sequence[Example], asked: MaskReader) -> Predictor:
     """Pair each example with the file of its name. A missing one is an error."""
     files, names = find_masks(path), [Path(example.name) for example in examples]
     is_single = path.is_file() and len(names) == 1
@@ -35,7 +36,7 @@ def file_predictor(path: Path, examples: Sequence[Example], crack_label: str | N
             raise InputError(f"{files[first]} and {files[rest[0]]} both predict {name}; keep one of them")
     used = {name: files[found[0]] for name, found in paired.items()}
     kinds = grouped(map(used.__getitem__, names), lambda file: file.suffix)
-    readers = {suffix: MapReader.for_set(alike, crack_label) for suffix, alike in kinds.items()}
+    readers = {suffix: MapReader.for_set(alike, asked) for suffix, alike in kinds.items()}
 
     def predict(example: Example) -> NDArray[Any]:
         file = used[Path(example.name)]

@@ -41,7 +41,7 @@ def has_names(truth: object) -> bool:
     return isinstance(truth, Sequence) and bool(truth) and all(isinstance(one, Example) for one in truth)
 
 
-def open_truth(truth: Any, crack_label: str | None) -> Dataset:
+def open_truth(truth: Any, asked: MaskReader) -> Dataset:
     """Open a set or its name, some examples, a labelled folder, a folder of masks, or one mask."""
     if not has_names(truth):
         raise InputError(f"the labels are a {type(truth).__name__}; give a folder, a set or its examples")
@@ -54,11 +54,11 @@ def open_truth(truth: Any, crack_label: str | None) -> Dataset:
         return load_dataset(str(truth))
     if path.is_dir():
         try:
-            return read_folder(path, crack_label=crack_label)
+            return read_folder(path, crack_label=asked.crack_label)
         except InputError:
             if _holds_photos(path):
                 raise
-    return _bare_masks(path, crack_label)
+    return _bare_masks(path, asked)
 
 
 def choose_split(
@@ -130,13 +130,13 @@ def _holds_photos(folder: Path) -> bool:
     return False
 
 
-def _bare_masks(path: Path, crack_label: str | None) -> Dataset:
+def _bare_masks(path: Path, asked: MaskReader) -> Dataset:
     files = find_masks(path)
-    reader = MaskReader.for_set(list(files.values()), crack_label)
+    reader = asked.for_set(list(files.values()))
     rule = next((mask.rule for mask in map(reader.read, files.values()) if mask.cracks), None)
-    if rule is None and crack_label:
+    if rule is None and asked.crack_label:
         raise InputError(
-            f"no mask in {path} holds {crack_label}; leave out --crack-label to see their classes"
+            f"no mask in {path} holds {asked.crack_label}; leave out --crack-label to see their classes"
         )
     groups = {name: source_photo(name) for name in files}
     if len(set(groups.values())) < 3:  # What all the names have in common is not a photo's name.

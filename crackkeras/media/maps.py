@@ -30,7 +30,9 @@ class MapReader:
     graded: bool = False
 
     @classmethod
-    def for_set(cls, files: Sequence[Path], crack_label: str | None) -> "MapReader":
+    def for_set(cls, files: Sequence[Path], asked: MaskReader) -> "MapReader":
+        """Learn from a sample of the files. `asked` reads them if they are masks of several classes."""
+        is_chosen = asked.crack_label is not None
         values, all_grey, on_white, telling = set[int | float](), True, 0, 0
         for file in random.Random(0).sample(files, len(files)):
             if telling == _SAMPLE:
@@ -43,7 +45,7 @@ class MapReader:
             telling += len(present) > 1
             on_white += len(present) > 1 and _is_on_white(levels)
         inverted, paints = 2 * on_white > telling, values - {0}
-        numbered = crack_label is not None or all(paint < CLASS_NUMBERS or paint == 255 for paint in paints)
+        numbered = is_chosen or all(paint < CLASS_NUMBERS or paint == 255 for paint in paints)
         fractional = any(paint % 1 or paint < 0 for paint in paints)
         if fractional or len(paints) > (_MOST_CLASSES if numbered else 1):
             return cls(MaskReader(ground=WHITE if inverted else BLACK), graded=True)
@@ -51,11 +53,11 @@ class MapReader:
             return cls(MaskReader(ground=BLACK, strict=True))
         # The label may be meant for the truth alone, and would then blank predictions of one class.
         try:
-            masks = MaskReader.for_set(files)
+            masks = MaskReader().for_set(files)
         except SeveralClassesError:
-            if crack_label is None:
+            if not is_chosen:
                 raise
-            masks = MaskReader.for_set(files, crack_label)
+            masks = asked.for_set(files)
         return cls(replace(masks, ground=masks.ground or BLACK, strict=True))
 
     def __str__(self) -> str:

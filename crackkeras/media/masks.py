@@ -75,7 +75,7 @@ def read_mask(path: str | Path, *, crack_label: str | int | None = None) -> Mask
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"the mask is a {type(path).__name__}; give its file's path")
-    return MaskReader.for_set([], crack_label).read(Path(path))
+    return MaskReader(None if crack_label is None else str(crack_label)).for_set([]).read(Path(path))
 
 
 @dataclass(frozen=True)
@@ -95,15 +95,15 @@ class MaskReader:
     strict: bool = False
     others_void: bool = False
 
-    @classmethod
-    def for_set(
-        cls, files: Sequence[Path], crack_label: str | int | None = None, *, mixed: bool = False
-    ) -> "MaskReader":
-        """Learn from a sample of the files. Unless they may be `mixed`, they must all hold one class."""
-        if crack_label is not None and not is_crack_name(str(crack_label)):
-            return cls(str(crack_label))
+    def for_set(self, files: Sequence[Path], *, mixed: bool = False) -> "MaskReader":
+        """A reader that has learnt, from a sample of the files, what this one's `crack_label` leaves open.
+
+        Unless they may be `mixed`, they must all hold one class.
+        """
+        if self.crack_label is not None and not is_crack_name(self.crack_label):
+            return self
         sample = files[:: 1 + len(files) // SAMPLE]
-        return cls.learn(((path, partial(cls().read, path)) for path in sample), mixed=mixed)
+        return self.learn(((path, partial(MaskReader().read, path)) for path in sample), mixed=mixed)
 
     @classmethod
     def learn(cls, masks: Iterable[tuple[Path, Callable[[], Mask]]], *, mixed: bool = False) -> "MaskReader":

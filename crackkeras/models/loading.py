@@ -7,8 +7,7 @@ from typing import Any
 
 import keras
 
-from crackkeras.errors import InputError
-from crackkeras.fields import check_type
+from crackkeras.errors import InputError, check_kinds
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.layers.grey import taking_colour
 from crackkeras.models.baselines import keras_cv_models
@@ -23,7 +22,7 @@ def load_model(
     Args:
         custom_objects: The classes of your own that it holds, by name, unless they are registered.
     """
-    check_type("model", model, (str, PathLike), "a shipped name or a bundle's folder")
+    check_kinds((str, PathLike), "a shipped name or a bundle's folder", model=model)
     bundle = open_bundle(model)
     if NETWORKS.get(bundle.card.architecture) == "baselines":
         keras_cv_models()  # It registers its layers, or says how to install it.

@@ -60,9 +60,11 @@ def find_labelled(inputs: Sequence[Path], photos: Path | None, crack_label: str 
         if stands_for_its_masks(path, crack_label):
             found += _from_run(path)
         elif path.is_dir():
-            found += _from_folder(path, offered, crack_label)
+            found += _from_folder(Listing(path, _in_folder(path, offered or []), crack_label))
         elif path.suffix.lower() == ".json":
-            found += _from_labelme_file(path, offered or [], crack_label)
+            found += _from_labelme_file(
+                path, Listing(path.parent, _with_file(path, offered or []), crack_label)
+            )
         else:
             found.append(Labelled(path, path.name))
     found = list(_with_origins({item.path: item for item in found}.values()))
@@ -96,24 +98,30 @@ def _from_run(folder: Path) -> Iterator[Labelled]:
             yield Labelled(folder / record.mask, record.image, photo)
 
 
-def _from_folder(folder: Path, offered: list[Path] | None, crack_label: str | None) -> list[Labelled]:
+def _in_folder(folder: Path, offered: list[Path]) -> list[Path]:
+    """Its files, and the photos outside it. Those stay absolute, so joining them to it leaves them alone."""
+    outside = [photo for photo in offered if not photo.is_relative_to(folder)]
+    return [file.relative_to(folder) for file in find_files(folder, skip=is_output)] + outside
+
+
+def _with_file(file: Path, offered: list[Path]) -> list[Path]:
+    """A label's file, and the photos that it may be of."""
+    beside = (path for path in file.parent.iterdir() if path.stem == file.stem and path != file)
+    return [Path(file.name), *(path for path in offered or beside if path.suffix.lower() in PHOTO_SUFFIXES)]
+
+
+def _from_folder(listing: Listing) -> list[Labelled]:
     """Photos with labels in any format, if that is what it holds; else every picture in it is a mask."""
-    files = find_files(folder, skip=is_output)
-    outside = [photo for photo in offered or () if not photo.is_relative_to(folder)]
-    # Photos outside keep their absolute paths, which joining them to the root leaves as they are.
-    listing = Listing(folder, [file.relative_to(folder) for file in files] + outside, crack_label)
-    formats = [find for find in FORMATS if find is not pictures.find or not outside]
+    has_outside = any(file.is_absolute() for file in listing.files)
+    formats = [find for find in FORMATS if find is not pictures.find or not has_outside]
     best = max((find(listing) for find in formats), key=lambda labelling: labelling.evidence)
     if best.evidence:
         return list(_from_labelling(best, listing))
-    masks = (file for file in files if file.suffix.lower() in MASK_SUFFIXES)
-    return [Labelled(mask, mask.relative_to(folder).as_posix()) for mask in masks]
+    masks = (file for file in listing.ending(*MASK_SUFFIXES) if not file.is_absolute())
+    return [Labelled(listing.root / mask, mask.as_posix()) for mask in masks]
 
 
-def _from_labelme_file(file: Path, offered: list[Path], crack_label: str | None) -> list[Labelled]:
-    beside = (path for path in file.parent.iterdir() if path.stem == file.stem and path != file)
-    photos = [path for path in offered or beside if path.suffix.lower() in PHOTO_SUFFIXES]
-    listing = Listing(file.parent, [Path(file.name), *photos], crack_label)
+def _from_labelme_file(file: Path, listing: Listing) -> list[Labelled]:
     found = list(_from_labelling(replace(labelme.find(listing), unlabelled=[]), listing))
     problem = f"{file} is not a LabelMe file; for other labels, give their folder"
     return found or [Labelled(file, file.name, problem=problem)]

@@ -56,7 +56,7 @@ def measure(
     lineage = Lineage(found, given)
     found, sources = lineage.items, lineage.sources(measuring.scales)
     bare = [i.path for i in found if not (i.pair or i.problem or i.origin or is_georeferenced(i.path))]
-    reader = MaskReader.for_set(bare, crack_label, mixed=True)
+    reader = MaskReader(None if crack_label is None else str(crack_label)).for_set(bare, mixed=True)
     work = _Measurer({item.path: item for item in found}, measuring, reader, lineage)
     settings = {"crack_label": crack_label, **measuring.to_json()}
     run = Run(model=None, settings=settings, left_out=lineage.left_out(out))

@@ -13,11 +13,12 @@ import keras
 
 from crackkeras.data.dataset import Dataset
 from crackkeras.data.sampling.mining import mine
-from crackkeras.fields import check_type
+from crackkeras.errors import check_kinds
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import CARD, Card, read_card, write_card
 from crackkeras.models.loading import load_model
 from crackkeras.models.registry import build
+from crackkeras.results.corrections import load_dataset
 from crackkeras.training import loop
 from crackkeras.training.callbacks import State
 from crackkeras.training.curves import write_history
@@ -69,13 +70,12 @@ def train(
         The bundle. Its `card.scores` has each set's figures.
     """
     place = (str, PathLike)
-    check_type("model", model, (str, keras.Model), "a network's name, or a keras.Model")
-    check_type("dataset", dataset, (*place, Dataset), "a set's name, a folder, or what load_dataset returns")
-    check_type("init", init, (*place, Bundle), "a bundle's name or folder")
-    check_type("recipe", recipe, place, "a recipe's name or a TOML file, and single fields as keywords")
-    check_type("out", out, place, "a folder")
-    check_type("data_dir", data_dir, place, "a folder")
-    check_type("crack_label", crack_label, (str, int), "a class's name")
+    check_kinds((str, keras.Model), "a network's name, or a keras.Model", model=model)
+    check_kinds((*place, Dataset), "a set's name, a folder, or what load_dataset returns", dataset=dataset)
+    check_kinds((*place, Bundle), "a bundle's name or folder", init=init)
+    check_kinds(place, "a recipe's name or a TOML file, and single fields as keywords", recipe=recipe)
+    check_kinds(place, "a folder", out=out, data_dir=data_dir)
+    check_kinds((str, int), "a class's name", crack_label=crack_label)
     if is_terms(loss):
         changes["loss"] = loss
 
@@ -90,7 +90,8 @@ def train(
         chosen = planned(objects.changes(), changes, shelf=first_recipes())
 
     own = OwnModel(model, chosen) if isinstance(model, keras.Model) else None
-    portions = open_portions(chosen, data_dir, crack_label, dataset if isinstance(dataset, Dataset) else None)
+    load = partial(load_dataset, data_dir=data_dir, crack_label=crack_label)
+    portions = open_portions(chosen, load, dataset if isinstance(dataset, Dataset) else None)
     with claimed(folder, chosen, portions, start, own, objects), own.lent() if own else nullcontext():
         for about in (portion.describe() for portion in portions):
             photos = ", ".join(f"{count} {split}" for split, count in about["photos"].items())

@@ -1,5 +1,6 @@
 """The photos that a finished run held out, found again from its card."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,13 +8,12 @@ from crackkeras.data.dataset import SPLITS, Dataset, Example
 from crackkeras.errors import InputError
 from crackkeras.evaluation.truth import choose_split
 from crackkeras.inference.bundle import Bundle
-from crackkeras.results.corrections import load_dataset
 from crackkeras.training.recipe import Ingredient, Recipe
 from crackkeras.training.sets import open_portions
 
 
 def held_out(
-    bundle: Bundle, given: Dataset | None, data_dir: Path | None, crack_label: str | None
+    bundle: Bundle, given: Dataset | None, load: Callable[[str], Dataset]
 ) -> dict[tuple[str, str], list[Example]]:
     """The examples to score a bundle on, by set and split: of the sets that it reports, or of one `given`."""
     card, found = bundle.card, {}
@@ -33,12 +33,12 @@ def held_out(
             raise InputError(
                 f"{bundle.folder.name} was trained on {ingredient.name}; give that folder as --dataset"
             )
-        whole = given or load_dataset(ingredient.name, data_dir=data_dir, crack_label=crack_label)
+        whole = given or load(ingredient.name)
         sets = (replace(ingredient, name=whole.name),)
         recipe = Recipe(
             network=card.architecture, sets=sets, batch_size=1, steps=1, schedule="constant", **dealing
         )
-        dataset = open_portions(recipe, None, None, whole)[0].dataset
+        dataset = open_portions(recipe, given=whole)[0].dataset
         # A split that is dealt depends on all the photos, so with other photos it would hold some trained on.
         sizes = {split: len(getattr(dataset, split)) for split in SPLITS[1:]}
         trained = [entry.get("photos", {}) for entry in card.data if entry.get("name") == whole.name]

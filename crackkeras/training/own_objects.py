@@ -9,8 +9,7 @@ from typing import Any
 import keras
 from keras import callbacks as keras_callbacks
 
-from crackkeras.errors import InputError
-from crackkeras.fields import check_type
+from crackkeras.errors import InputError, check_kinds
 
 _SET_THE_RATE = (keras_callbacks.LearningRateScheduler, keras_callbacks.ReduceLROnPlateau)
 
@@ -56,10 +55,10 @@ def gather(model: Any, loss: Any, optimizer: Any, callbacks: Any) -> OwnObjects:
         loss = None
     if optimizer is None:
         optimizer = compiled.get("optimizer")
-    check_type("optimizer", optimizer, (str, keras.Optimizer), "one such as keras.optimizers.SGD(0.01)")
-    check_type("callbacks", callbacks, (list, tuple), "a list of Keras callbacks")
+    check_kinds((str, keras.Optimizer), "one such as keras.optimizers.SGD(0.01)", optimizer=optimizer)
+    check_kinds((list, tuple), "a list of Keras callbacks", callbacks=callbacks)
     for callback in callbacks or ():
-        check_type("a callback", callback, (keras_callbacks.Callback,), "a keras.callbacks.Callback")
+        check_kinds(keras_callbacks.Callback, "a keras.callbacks.Callback", callback=callback)
         if isinstance(callback, keras_callbacks.TensorBoard) and not find_spec("tensorboard"):
             raise InputError("the TensorBoard callback needs its package; run: pip install tensorboard")
     try:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,20 +45,20 @@ class Portion(NamedTuple):
 
 
 def open_portions(
-    recipe: Recipe, data_dir: str | Path | None, crack_label: str | None, given: Dataset | None = None
+    recipe: Recipe, load: Callable[[str], Dataset] = load_dataset, given: Dataset | None = None
 ) -> list[Portion]:
     """Load a recipe's sets, unless `given`. In a mix, none trains on a scene that any holds out."""
 
-    def load(name: str) -> Dataset:
+    def opened(name: str) -> Dataset:
         if given is None or name != given.name:
-            return load_dataset(name, data_dir=data_dir, crack_label=crack_label)
+            return load(name)
         return replace(given, train=Split(given.train), val=Split(given.val), test=Split(given.test))
 
     if not recipe.sets:
         raise InputError(
             f"this recipe names no data; give --dataset a folder or one of {', '.join(CATALOGUE)}"
         )
-    datasets = [_split(load(ingredient.name), ingredient, recipe) for ingredient in recipe.sets]
+    datasets = [_split(opened(ingredient.name), ingredient, recipe) for ingredient in recipe.sets]
     if len(datasets) > 1:
         held_out = {example.group for dataset in datasets for example in dataset.val + dataset.test}
         held_out |= repeated_scenes()

@@ -23,7 +23,7 @@ BATCHES = {"hairlinenet": 8, "depthcracknet": 8, "swin_denseaspp": 1}
 
 def pipeline(dataset: str) -> None:
     recipe = load_recipe("hairlinenet", {"sets": [{"name": dataset}]})
-    sampler = training_sampler(open_portions(recipe, None, None), recipe)
+    sampler = training_sampler(open_portions(recipe), recipe)
     cv2.setNumThreads(1)
     steps = 100
     with in_processes(sampler.batch, core_count()) as make:

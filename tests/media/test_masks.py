@@ -187,7 +187,7 @@ def test_a_mask_that_is_mostly_crack_is_read_as_its_set_is(write_files, colours,
     folder = write_files(
         {f"{n}.png": paint(*colours, classes=c) for n, c in enumerate((crack, CRACK, OTHER))}
     )
-    reader = MaskReader.for_set(sorted(folder.iterdir()))
+    reader = MaskReader().for_set(sorted(folder.iterdir()))
     if colours == (255, 0) and crack.all():
         with pytest.raises(InputError, match="all black"):
             reader.read(folder / "0.png")
@@ -207,4 +207,4 @@ def test_alone_a_mostly_white_mask_is_refused_until_crack_is_named(write_files, 
 
 def test_a_crack_traced_in_black_stays_one_among_white_ones(write_files):
     folder = write_files({"a.png": CRACK, "b.png": CRACK, "c.png": ~CRACK})
-    assert (MaskReader.for_set(sorted(folder.iterdir())).read(folder / "c.png").labels == CRACK).all()
+    assert (MaskReader().for_set(sorted(folder.iterdir())).read(folder / "c.png").labels == CRACK).all()

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from PIL import Image
 
 import crackkeras
-from crackkeras import InputError
+from crackkeras import InputError, load_dataset
 from crackkeras.cli.train import _parse
 from crackkeras.data.dataset import Dataset, Example
 from crackkeras.training.callbacks import rate_factor
@@ -59,7 +60,7 @@ def test_folds_test_each_photo_once_and_keep_its_crops_together(write_files, tex
     dataset, tested = Dataset("walls", crops[:9], crops[9:11], crops[11:]), []
     for fold in (1, 2, 3):
         changes = {"sets": [{"name": "walls"}], "split": "folds", "folds": 3, "fold": fold, "seed": fold}
-        ((_, dealt, _),) = open_portions(load_recipe("plain", changes), None, None, dataset)
+        ((_, dealt, _),) = open_portions(load_recipe("plain", changes), given=dataset)
         groups = [{example.group for example in split} for split in (dealt.train, dealt.val, dealt.test)]
         assert all(groups) and sum(map(len, groups)) == 8
         tested += [example.name for example in dealt.test]
@@ -106,12 +107,14 @@ def test_a_mix_trains_on_no_scene_that_any_of_its_sets_holds_out(tmp_path):
         for file in (f"{crop}.{suffix}" for crop in crops for suffix in ("jpg", "png")):
             Image.new("L", (8, 8)).save(tmp_path / name / file)
     sets = [{"name": "crack500"}, {"name": "crack500-native", "scored": False}]
-    parts = open_portions(load_recipe("hairlinenet", {"sets": sets}), tmp_path, None)
+    parts = open_portions(
+        load_recipe("hairlinenet", {"sets": sets}), partial(load_dataset, data_dir=tmp_path)
+    )
     assert [[example.name for example in part.dataset.train] for part in parts] == [[safe], [safe]]
 
 
 def test_the_papers_split_has_the_papers_counts(real_data):
     recipe = load_recipe("depthcracknet", {"sets": [{"name": "deepcrack"}], "split": "paper"})
-    (part,) = open_portions(recipe, real_data, None)
+    (part,) = open_portions(recipe, partial(load_dataset, data_dir=real_data))
     assert part.describe()["photos"] == {"train": 429, "val": 54, "test": 54}
     assert len({e.photo for e in part.dataset.train + part.dataset.val + part.dataset.test}) == 537

@@ -122,7 +122,7 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
     firsts = [masks[0] for masks in chosen.values()]
     labels = dict.fromkeys(firsts) if by_folder else crack_labels(listing, firsts)
     readers = {
-        label: None if label == "" else MaskReader.for_set([root / mask for mask in alike], label)
+        label: None if label == "" else MaskReader(label).for_set([root / mask for mask in alike])
         for label, alike in grouped(firsts, labels.__getitem__).items()
     }
     return [

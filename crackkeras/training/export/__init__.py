@@ -13,8 +13,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from crackkeras.errors import InputError
-from crackkeras.fields import check_type
+from crackkeras.errors import InputError, check_kinds
 from crackkeras.inference.bundle import open_bundle
 from crackkeras.inference.card import CARD, MODEL_FILES, Card, read_card, write_card
 from crackkeras.layers.dinov2 import Dinov2
@@ -36,8 +35,8 @@ def export(bundle_folder: str | Path, format: str, out: str | Path) -> float:
     Raises:
         InputError: The export failed or disagrees, or `out` holds something else. Nothing was written.
     """
-    check_type("the bundle", bundle_folder, (str, PathLike), "a shipped name or a bundle's folder")
-    check_type("out", out, (str, PathLike), "a path")
+    check_kinds((str, PathLike), "a shipped name or a bundle's folder", bundle=bundle_folder)
+    check_kinds((str, PathLike), "a path", out=out)
     if format not in list(FORMATS):
         raise InputError(f"there is no export format {format!r}; choose from {', '.join(FORMATS)}")
     bundle, out = open_bundle(bundle_folder), Path(out).expanduser().resolve()
