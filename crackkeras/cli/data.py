@@ -88,7 +88,7 @@ def split(
     """Split a folder by source photo, and record the split in its splits.json. No photo is moved."""
     from crackkeras.data.dataset import SPLITS
     from crackkeras.data.labels.folders import read_folder
-    from crackkeras.data.labels.split_record import write_record
+    from crackkeras.data.labels.split_record import write_splits
     from crackkeras.data.sets.splits import ensure_splits
 
     dataset = read_folder(folder, crack_label=crack_label, unsplit=afresh)
@@ -96,7 +96,7 @@ def split(
         _tell(f"{folder} is already split, and stays so; --afresh would split it again")
     else:
         dataset = ensure_splits(dataset, seed, val=val, test=test)
-        _tell(f"Recorded in {write_record(folder, dataset, seed)}")
+        _tell(f"Recorded in {write_splits(folder, dataset, seed)}")
     for name in SPLITS:
         examples = getattr(dataset, name)
         print(f"{name}: {len(examples)} photos from {len({one.group for one in examples})} source photos")

@@ -73,13 +73,15 @@ def score_examples(
 ) -> Scores:
     """Score a model at a threshold. `quick` leaves out tolerances, centrelines and other thresholds."""
     protocol = Protocol(threshold, tolerance_px, quick)
-    return Predictor(on_photos(predict), any_thread=False).score(checked(examples), protocol)
+    return Predictor(on_photos(predict), any_thread=False).score(only_examples(examples), protocol)
 
 
 def sweep_examples(predict: Predict, examples: Iterable[Example]) -> Sweep:
     """Only the pooled counts, at every threshold: see `.best_threshold` and `.at(threshold)`. Sweeps add."""
     return sum(
-        score_each(checked(examples), on_photos(predict), lambda e, found: sweep(found, e.read_label())),
+        score_each(
+            only_examples(examples), on_photos(predict), lambda e, found: sweep(found, e.read_label())
+        ),
         Sweep(),
     )
 
@@ -94,7 +96,7 @@ def check_model(predict: object) -> None:
         raise InputError(f"predict is {predict!r:.60}; give a function from a photo to its probabilities")
 
 
-def checked(examples: Iterable[Example]) -> Iterator[Example]:
+def only_examples(examples: Iterable[Example]) -> Iterator[Example]:
     for example in examples if isinstance(examples, Iterable) else [examples]:
         if not isinstance(example, Example):
             raise InputError(

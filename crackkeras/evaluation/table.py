@@ -27,7 +27,7 @@ _NUMBERED = r"[-_ /]*(seed|fold)[-_]?\d*"
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunScores:
     """One run on one set or source. Runs of one `kind` differ only in their seed or fold."""
 
     name: str
@@ -66,7 +66,7 @@ def score_run(
     *,
     by_source: bool,
     flips: bool,
-) -> Iterator[Entry]:
+) -> Iterator[RunScores]:
     """Score a bundle on the held-out examples of some sets, each photo once."""
     predictor, size = detector_predictor(detector, None, flips=flips), network_size(detector.bundle)
     protocol = Protocol(predictor.threshold)
@@ -83,11 +83,11 @@ def score_run(
         if by_source and len(sources) > 1:
             parts |= {f"{part}: {source}": scores for source, scores in sources.items()}
         yield from (
-            Entry(name, kind, key, scores.to_json(), scores.images, size) for key, scores in parts.items()
+            RunScores(name, kind, key, scores.to_json(), scores.images, size) for key, scores in parts.items()
         )
 
 
-def read_scores(name: str, folder: Path) -> Entry:
+def read_scores(name: str, folder: Path) -> RunScores:
     """What `evaluate --out` wrote. Without scores.csv, the row has no paired difference."""
     with reading(
         path := folder / "scores.json", "the scores of `evaluate`", fix="run `evaluate --out` again"
@@ -102,7 +102,7 @@ def read_scores(name: str, folder: Path) -> Entry:
                     counts = Counts(*(int(row[key]) for key in vars(Counts())))
                     images.append(ImageScore(row["image"], row["source_photo"], counts))
         split = report["truth"]["split"]
-        entry = Entry(name, re.sub(_NUMBERED, "", name), _part(part, split), report, images)
+        entry = RunScores(name, re.sub(_NUMBERED, "", name), _part(part, split), report, images)
         list(map(entry.score, SCORES))  # A missing score is this file's fault.
     return entry
 
@@ -115,7 +115,7 @@ def _part(dataset: str, split: str) -> str:
     return dataset if split == "test" else f"{dataset} ({split})"
 
 
-def make_rows(entries: Sequence[Entry]) -> list[Row]:
+def make_rows(entries: Sequence[RunScores]) -> list[Row]:
     rows = []
     for part, own in grouped(entries, lambda entry: entry.part).items():
         kinds = list(grouped(own, lambda entry: entry.kind).values())
@@ -136,7 +136,7 @@ def _mean_and_spread(scores: list[float | None]) -> tuple[float | None, float | 
     return statistics.fmean(known), statistics.stdev(known) if known[1:] else None
 
 
-def _by_image(runs: Sequence[Entry]) -> dict[tuple[str, str, int], Counts]:
+def _by_image(runs: Sequence[RunScores]) -> dict[tuple[str, str, int], Counts]:
     """Each image's mean counts over the runs that held it out: every seed, or one fold."""
     images = (image for run in runs for image in run.images)
     return {
@@ -145,7 +145,7 @@ def _by_image(runs: Sequence[Entry]) -> dict[tuple[str, str, int], Counts]:
     }
 
 
-def _difference(runs: Sequence[Entry], first: Sequence[Entry]) -> dict[str, Any]:
+def _difference(runs: Sequence[RunScores], first: Sequence[RunScores]) -> dict[str, Any]:
     ours, theirs = _by_image(runs), _by_image(first)
     if not ours or ours.keys() != theirs.keys():
         return {}

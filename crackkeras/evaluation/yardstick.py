@@ -14,7 +14,7 @@ from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Example
 from crackkeras.errors import InputError
 from crackkeras.evaluation.conditions import CONDITIONS, Pixels, brought_back
-from crackkeras.evaluation.examples import Predict, check_model, checked, score_each
+from crackkeras.evaluation.examples import Predict, check_model, only_examples, score_each
 from crackkeras.evaluation.lines import LABELLED, LINES, RINGING, check_left_out, choose_photos
 from crackkeras.evaluation.readings import Reading, Readings, Steadiness
 from crackkeras.media.opening import Opened
@@ -75,7 +75,7 @@ def yardstick(
         return Answer(as_probability(predict(photo), "the prediction"))
 
     check_model(predict)
-    photos = {"left_out": list(checked(left_out)), "crack_free": list(checked(crack_free))}
+    photos = {"left_out": list(only_examples(left_out)), "crack_free": list(only_examples(crack_free))}
     return _take_readings(
         find, Protocol(threshold).threshold, photos, [*photos, "gross"], conditions
     ).to_json()

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackkeras.measuring.pictures import Floats
-from crackkeras.measuring.stations import Source, Stations
+from crackkeras.measuring.stations import ReadFrom, Stations
 
 if TYPE_CHECKING:
     from crackkeras.measuring.summary import WidthStatus
@@ -119,8 +119,8 @@ class Crack:
             "centrelines": [line.astype(float).round(1).tolist() for line in self.simplified(0.25)],
             "stations": {
                 "branch": stations.branch.tolist(),
-                "from_photo": (stations.source == Source.PHOTO).tolist(),
-                "in_gap": (stations.source == Source.GAP).tolist(),
+                "from_photo": (stations.source == ReadFrom.PHOTO).tolist(),
+                "in_gap": (stations.source == ReadFrom.GAP).tolist(),
                 **dict(zip(_STATION_COLUMNS, columns.tolist(), strict=True)),
             },
         }

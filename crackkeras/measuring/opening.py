@@ -9,7 +9,7 @@ import numpy as np
 from crackkeras.measuring.branches import Branch, chains
 from crackkeras.measuring.centrelines import Centreline
 from crackkeras.measuring.pictures import Floats, Ints
-from crackkeras.measuring.stations import Source, Stations, by_crack_median
+from crackkeras.measuring.stations import ReadFrom, Stations, by_crack_median
 
 HELD_PX, LUMPY_PX = 60, 90
 HELD_STATIONS = 3
@@ -52,12 +52,12 @@ def hold_widths(stations: Stations, order: Ints, stroke: Ints, crack: Ints) -> S
     A run is at least `HELD_PX` long, and `HELD_WIDTHS` times as long as it is wide. A crack's median
     width holds in any case, so a short crack has one too.
     """
-    read, seen = stations.read_px, stations.source != Source.GAP
+    read, seen = stations.read_px, stations.source != ReadFrom.GAP
     held = np.zeros_like(read)
     widths = (read * seen[:, None])[order]  # A gap ends a run, or a row of blowholes would make one.
     # One stretch that cannot be read, as under a stone, does not break a run.
     between = np.minimum(widths[:-2, 0], widths[2:, 0]) * (stroke[:-2] == stroke[2:])
-    between = np.minimum(between, widths[1:-1, 1]) * (stations.source[order[1:-1]] == Source.MASK)
+    between = np.minimum(between, widths[1:-1, 1]) * (stations.source[order[1:-1]] == ReadFrom.MASK)
     widths[1:-1, 0] = np.maximum(widths[1:-1, 0], between)
     steps = np.where(
         np.diff(crack, prepend=-1), 1, np.abs(np.diff(read[:, 1], prepend=0)) / (read[:, 1] + 1e-6)

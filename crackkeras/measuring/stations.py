@@ -12,7 +12,7 @@ from crackkeras.measuring.profiles import LINES
 STATION_PX = 16
 
 
-class Source:
+class ReadFrom:
     """What a stretch's width was read from. A gap is where the mask is broken."""
 
     PHOTO = 0
@@ -29,7 +29,7 @@ class Stations:
         points: `(n, 2)` as x, y.
         normals: `(n, 2)`, unit vectors across the crack.
         stretch_px: The length of crack that each stands for.
-        source: One of `Source`'s numbers.
+        source: One of `ReadFrom`'s numbers.
         resolved: Where there is a width, and not only a range.
         read_px: `(n, 3)`: the least that the width can be, the best guess, and the most.
         held_px: The same, cut down to what holds over a length, which a pore or a chip does not.
@@ -52,12 +52,12 @@ class Stations:
     @property
     def width_under_px(self) -> Floats:
         """A bound where the photo shows the crack to be too fine for a width, else NaN."""
-        return np.where(~self.resolved & (self.source == Source.PHOTO), self.read_px[:, 2], np.nan)
+        return np.where(~self.resolved & (self.source == ReadFrom.PHOTO), self.read_px[:, 2], np.nan)
 
     @property
     def is_read(self) -> NDArray[np.bool_]:
         """Where the best guess rests on more than the width of a mask that may be loose."""
-        return np.asarray(self.resolved | (self.source == Source.PHOTO))
+        return np.asarray(self.resolved | (self.source == ReadFrom.PHOTO))
 
     def __getitem__(self, some: slice) -> "Stations":
         return Stations(*(values[some] for values in vars(self).values()))
@@ -103,7 +103,7 @@ def place_stations(centrelines: list[Centreline]) -> tuple[Stations, Floats, Flo
     stretch[counts.cumsum() - counts] += beyond[:, 0]
     stretch[counts.cumsum() - 1] += beyond[:, 1]
     width = np.repeat(2 * radii.mean(axis=1, keepdims=True, dtype=float) - 1, 3, axis=1)
-    source = np.where(in_gap, Source.GAP, Source.MASK)
+    source = np.where(in_gap, ReadFrom.GAP, ReadFrom.MASK)
     stations = Stations(branch, middles, _unit(normals.sum(axis=1)), stretch, source, ~in_gap, width, width)
     return stations, core[at], normals
 

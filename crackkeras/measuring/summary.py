@@ -6,7 +6,7 @@ import numpy as np
 
 from crackkeras.measuring.opening import HELD_STATIONS
 from crackkeras.measuring.pictures import Floats
-from crackkeras.measuring.stations import Source, Stations
+from crackkeras.measuring.stations import ReadFrom, Stations
 
 WidthStatus = Literal["measured", "below resolution", "no fit"]
 
@@ -16,10 +16,10 @@ _OPENS_PX = 5
 
 def summarise(stations: Stations, *, has_photo: bool) -> dict[str, Any]:
     """The fields of a `Crack` that tell its width in pixels, and where that came from."""
-    stretch, is_read = stations.stretch_px, stations.source == Source.PHOTO
+    stretch, is_read = stations.stretch_px, stations.source == ReadFrom.PHOTO
     read, resolved = stretch @ is_read, stretch @ stations.resolved
     status: WidthStatus = "measured"
-    if has_photo and (not read or read < _LEAST_SHARE * (stretch @ (stations.source != Source.GAP))):
+    if has_photo and (not read or read < _LEAST_SHARE * (stretch @ (stations.source != ReadFrom.GAP))):
         status = "no fit"
     elif resolved < _LEAST_SHARE * read:
         status = "below resolution"
@@ -41,8 +41,8 @@ def summarise_widths(
 ) -> dict[str, Any]:
     """The mean and the greatest width and their ranges: in pixels, or in mm given each station's factor."""
     unit, digits, factor = ("px", 2, 1.0) if mm_per_px is None else ("mm", 4, mm_per_px[:, None])
-    held, seen = stations.held_px * factor, stations.source != Source.GAP
-    read, from_photo = stations.read_px * factor, stations.source == Source.PHOTO
+    held, seen = stations.held_px * factor, stations.source != ReadFrom.GAP
+    read, from_photo = stations.read_px * factor, stations.source == ReadFrom.PHOTO
     if from_photo.any():
         read = np.minimum(read, 1.5 * held[:, [1]] + 2 * factor)  # A pore is no part of the mean either.
     weight = stations.stretch_px * (seen if seen.any() else 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from crackkeras.measuring.pictures import Floats, Ints
 from crackkeras.measuring.profiles import BLURS_PX, Fits, half_dark_width
-from crackkeras.measuring.stations import Source, Stations, by_crack_mean, by_crack_median
+from crackkeras.measuring.stations import ReadFrom, Stations, by_crack_mean, by_crack_median
 
 RESOLVED_PX = 3.0
 _RESOLVED_BLURS = 3.0
@@ -38,13 +38,13 @@ def widths_from_mask(stations: Stations, crack: Ints, mean_px: Floats) -> Statio
     """Scale the mask's widths so that each crack's average its `mean_px`, its area over its length."""
     factor = mean_px[crack] / by_crack_mean(stations.read_px[:, 1], stations.stretch_px, crack)
     width = stations.read_px * factor[:, None]
-    width[stations.source == Source.GAP, 0] = 0
+    width[stations.source == ReadFrom.GAP, 0] = 0
     return replace(stations, read_px=width)
 
 
 def widths_from_photo(stations: Stations, crack: Ints, fits: Fits) -> Stations:
     """Give each station a width or a range. `crack` numbers each station's crack, in order from 0."""
-    weight, mask_px = stations.stretch_px * (stations.source != Source.GAP), stations.read_px[:, 1]
+    weight, mask_px = stations.stretch_px * (stations.source != ReadFrom.GAP), stations.read_px[:, 1]
     band = _read_bands(fits, weight, crack)
     width, darkness = band.width_px, band.darkness
     # A pale band that spreads far past the mask is a stain.
@@ -64,7 +64,7 @@ def widths_from_photo(stations: Stations, crack: Ints, fits: Fits) -> Stations:
     return replace(
         stations,
         points=stations.points + (fits.shift_px * is_read)[:, None] * stations.normals,
-        source=np.where(is_read, Source.PHOTO, stations.source),
+        source=np.where(is_read, ReadFrom.PHOTO, stations.source),
         resolved=resolved,
         read_px=np.where(is_read[:, None], read, unread),
     )

@@ -14,7 +14,7 @@ from crackkeras.results.records import ModelUsed, Run
 from crackkeras.survey.cluster import cluster
 from crackkeras.survey.inputs import as_paths, find_sources, with_scales
 from crackkeras.survey.pieces import Work
-from crackkeras.survey.predictor import Predictor, RemotePredictor
+from crackkeras.survey.predictor import PredictWork, RemotePredictWork
 from crackkeras.survey.runner import Summary, check_apart, run_survey
 from crackkeras.survey.runner import threads as local_threads
 
@@ -47,10 +47,10 @@ def predict(
     checksum = card.checksums["model.onnx"]
     work: Work
     if cluster_address:
-        work, crew = RemotePredictor(pickle.dumps(detector), measuring), cluster(cluster_address)
+        work, crew = RemotePredictWork(pickle.dumps(detector), measuring), cluster(cluster_address)
     else:
         # One thread more than cores, so that there are tiles to hand while others decode and write.
-        work = Predictor(detector, measuring)
+        work = PredictWork(detector, measuring)
         crew = local_threads(detector.cores.count + 1, stop=detector.cores.stop)
     settings = {
         "threshold": detector.threshold,

@@ -23,7 +23,7 @@ _PIXELS_A_CORE = 25_000_000
 _loading = threading.Lock()
 
 
-class Predictor:
+class PredictWork:
     """The `Work` of `predict` within one process. Without `measuring`, it writes masks alone."""
 
     def __init__(self, detector: Detector, measuring: Measuring | None) -> None:
@@ -53,7 +53,7 @@ class Predictor:
 
 
 @dataclass(frozen=True)
-class RemotePredictor:
+class RemotePredictWork:
     """The same work on a cluster. The detector travels pickled, so that each worker loads its model once."""
 
     detector: bytes
@@ -66,10 +66,10 @@ class RemotePredictor:
 
 
 @lru_cache(maxsize=2)
-def _on_this_worker(remote: RemotePredictor) -> Predictor:
+def _on_this_worker(remote: RemotePredictWork) -> PredictWork:
     detector = pickle.loads(remote.detector)
     detector.threads = worker_threads()
-    return Predictor(detector, remote.measuring)
+    return PredictWork(detector, remote.measuring)
 
 
 class _Room:

@@ -84,7 +84,7 @@ class Budget(keras.callbacks.Callback):
             self.model.stop_training = True
 
 
-class Report(keras.callbacks.Callback):
+class EpochReport(keras.callbacks.Callback):
     """Moves a bar over what is left of the budget, and prints a line for each epoch on standard error."""
 
     def __init__(self, state: State, bar: Bar) -> None:

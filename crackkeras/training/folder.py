@@ -30,7 +30,7 @@ _as_left: dict[Path, tuple[Fingerprints | None, Fingerprints]] = {}
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     """All that decides a run.
 
     Attributes:
@@ -46,12 +46,12 @@ class Plan:
     fingerprints: Fingerprints | None = None
 
 
-def read_plan(folder: Path) -> Plan | None:
+def read_plan(folder: Path) -> TrainingPlan | None:
     """The plan of the run in `folder`, or None if a new run would replace nothing there."""
     plan = None
     if (folder / PLAN).exists():
         try:
-            plan = checked(json.loads((folder / PLAN).read_bytes()), Plan, pass_over_unknown=True)
+            plan = checked(json.loads((folder / PLAN).read_bytes()), TrainingPlan, pass_over_unknown=True)
             plan = replace(plan, recipe=checked(plan.recipe, Recipe).to_json())
         except (OSError, ValueError) as error:
             raise InputError(f"{folder / PLAN} is not a run's plan ({error}); give another --out") from error
@@ -90,7 +90,7 @@ def claimed(
         for portion in portions
     ]
     init = start.card.checksums.get("model.keras") if start else None
-    plan = Plan(FORMAT, recipe.to_json(), init, photos, prints)
+    plan = TrainingPlan(FORMAT, recipe.to_json(), init, photos, prints)
     if (earlier := read_plan(folder)) is None:
         _write(folder, earlier := plan)
     elif difference := next(_differences(folder, earlier, plan, own), None):
@@ -105,7 +105,9 @@ def claimed(
         _as_left[folder.resolve()] = earlier.fingerprints, of_the_caller()
 
 
-def _differences(folder: Path, earlier: Plan, plan: Plan, own: OwnModel | None) -> Iterator[str]:
+def _differences(
+    folder: Path, earlier: TrainingPlan, plan: TrainingPlan, own: OwnModel | None
+) -> Iterator[str]:
     if earlier.fingerprints is None and own and not fits(folder / CHECKPOINT, own.model):
         yield "network"
     yield from (f"recipe's {name}" for name, value in plan.recipe.items() if earlier.recipe[name] != value)
@@ -119,7 +121,7 @@ def _differences(folder: Path, earlier: Plan, plan: Plan, own: OwnModel | None) 
                 yield name
 
 
-def _write(folder: Path, plan: Plan) -> None:
+def _write(folder: Path, plan: TrainingPlan) -> None:
     try:
         with replacing(folder / PLAN) as partial:
             partial.write_text(json.dumps(asdict(plan), indent=1), encoding="utf-8")

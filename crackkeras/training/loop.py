@@ -17,7 +17,7 @@ from crackkeras.data.sampling.samples import Sampler
 from crackkeras.data.sampling.workers import MakeBatch, in_processes
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import core_count
-from crackkeras.training.callbacks import Budget, Report, State
+from crackkeras.training.callbacks import Budget, EpochReport, State
 from crackkeras.training.checkpoint import CHECKPOINT, Checkpoint, read_state
 from crackkeras.training.folding import Folded
 from crackkeras.training.own_objects import OwnObjects
@@ -100,7 +100,7 @@ def fit(
     peak = recipe.learning_rate or math.nan  # Only a schedule reads it, and a schedule has one.
     small = replace(train, size=train.size // 2, batch_size=4 * train.batch_size)
     with progress("Training", 1) as bar:
-        report = Report(state, bar)
+        report = EpochReport(state, bar)
         # A run that is already over only takes up its checkpoint here.
         if state.spent >= 1:
             run(live, train, until=1, rate=peak)

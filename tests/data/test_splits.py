@@ -6,7 +6,7 @@ import pytest
 
 from crackkeras.data.audit.leaks import find_matches, look_of
 from crackkeras.data.labels.folders import read_folder
-from crackkeras.data.labels.split_record import write_record
+from crackkeras.data.labels.split_record import write_splits
 from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
 
@@ -65,7 +65,7 @@ def test_crops_and_lookalikes_stay_together_and_the_record_holds(labelled, textu
     assert split_of(ensure_splits(read_folder(folder), seed=1)) == splits
     assert split_of(ensure_splits(read_folder(folder), seed=2)) != splits
 
-    write_record(folder, dataset, 1)
+    write_splits(folder, dataset, 1)
     later_crop = dataset.test[0].name[:-1] + "3"
     labelled({later_crop: textured(98), "new": textured(99)})
     moved = folder.rename(folder.with_name("moved"))

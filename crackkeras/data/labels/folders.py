@@ -14,15 +14,15 @@ from crackkeras.data.labels import coco, cvat, labelme, pictures, yolo
 from crackkeras.data.labels.fitting import CHANCE, Fit, stretched
 from crackkeras.data.labels.naming import (
     bare_stem,
+    folder_words,
     original_name,
-    place_of,
     source_photo,
     split_named,
     stem_of,
     unique_names,
 )
 from crackkeras.data.labels.pairing import Listing, Pair, Problem, grouped
-from crackkeras.data.labels.split_record import listed_splits, read_record, relative_name
+from crackkeras.data.labels.split_record import listed_splits, read_splits, relative_name
 from crackkeras.errors import InputError
 from crackkeras.media.decoding import orientation_of, upright
 from crackkeras.media.files import find_files
@@ -179,7 +179,7 @@ def _as_dataset(
     groups = _groups(paths, splits)
     if unsplit:
         splits = dict.fromkeys(splits, "train")
-    elif record := read_record(folder):
+    elif record := read_splits(folder):
         # A photo that came after the record follows the other crops of its source photo.
         known = {photo: record[path.as_posix()] for photo, path in paths.items() if path.as_posix() in record}
         kin = {groups[photo]: entry for photo, entry in known.items()}
@@ -209,7 +209,7 @@ def _groups(paths: dict[Path, Path], splits: dict[Path, str]) -> dict[Path, str]
         photo: path.as_posix() for photo, path in paths.items() if not bare_stem(path)[0]
     }  # As in 7/image.jpg.
     # Namesakes are different photos where each folder is numbered afresh, and so has mostly namesakes.
-    places = {photo: (splits[photo], *place_of(path)) for photo, path in paths.items()}
+    places = {photo: (splits[photo], *folder_words(path)) for photo, path in paths.items()}
     seen = Counter(name for name, _ in {(stem_of(photo), places[photo]) for photo in paths})
     afresh = {
         place: "/".join(dict.fromkeys(place)) + "/"

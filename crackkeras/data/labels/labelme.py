@@ -17,7 +17,7 @@ from PIL import Image
 
 from crackkeras.data.cache import cache_folder
 from crackkeras.data.labels.boxes import is_large_rectangle
-from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, written_path
+from crackkeras.data.labels.naming import bare_stem, folder_role, folder_words, is_by_product, written_path
 from crackkeras.data.labels.pairing import Labelling, Listing, Problem, pair_by_name
 from crackkeras.data.labels.shapes import (
     Drawing,
@@ -68,9 +68,11 @@ def find(listing: Listing) -> Labelling:
                 problems.append(Problem(root / file, str(error)))
     # A picture named after a labelled photo, and in its place, is a mask that was exported from it.
     seen = {
-        (place_of(p), bare_stem(p)[0]) for p in photos if root / p in drawings or (problems and p in paired)
+        (folder_words(p), bare_stem(p)[0])
+        for p in photos
+        if root / p in drawings or (problems and p in paired)
     }
-    unlabelled = [root / p for p in photos if (place_of(p), bare_stem(p)[0]) not in seen]
+    unlabelled = [root / p for p in photos if (folder_words(p), bare_stem(p)[0]) not in seen]
     pairs = partial(to_pairs, listing, list(drawings.values()))
     return Labelling("LabelMe", len(drawings) + len(problems), pairs, unlabelled, problems, notes)
 

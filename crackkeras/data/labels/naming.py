@@ -104,7 +104,7 @@ def split_named(names: Iterable[str]) -> str | None:
     return None
 
 
-def place_of(path: PurePath) -> tuple[str, ...]:
+def folder_words(path: PurePath) -> tuple[str, ...]:
     """The words of a file's folders less those for roles, which a photo and its label have in common."""
     words = (word for name in path.parts[:-1] for word in words_of(name))
     return tuple(

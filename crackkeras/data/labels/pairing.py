@@ -12,7 +12,7 @@ from crackkeras.data.labels.naming import (
     bare_stem,
     folded,
     folder_role,
-    place_of,
+    folder_words,
     split_named,
     stem_of,
     written_path,
@@ -139,7 +139,7 @@ class Listing:
             for narrow in (
                 lambda photo: split is not None and split_named(photo.parts[:-1]) == split,
                 lambda photo: photo.is_relative_to(label.parent),
-                lambda photo: place_of(photo) == place_of(label),
+                lambda photo: folder_words(photo) == folder_words(label),
                 lambda photo: folder_role(photo) != "mask",
             ):
                 found = found if len(found) < 2 else list(filter(narrow, found)) or found
@@ -156,7 +156,7 @@ def _tails(path: PurePath) -> list[tuple[str, ...]]:
 
 def pair_by_name(photos: Sequence[Path], labels: Sequence[Path]) -> dict[Path, list[Path]]:
     """Give each label to the one photo that its name and folders point to, trying the surest clues first."""
-    places = {path: place_of(path) for path in (*photos, *labels)}
+    places = {path: folder_words(path) for path in (*photos, *labels)}
     photo_places = {places[photo] for photo in photos}
     names: list[tuple[Callable[[Path], str], Callable[[Path], str]]] = [
         (lambda photo: folded(photo.name), lambda label: folded(label.stem)),

@@ -10,7 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from crackkeras.data.labels.class_lists import crack_labels
-from crackkeras.data.labels.naming import bare_stem, folder_role, is_by_product, place_of, stem_of, words_of
+from crackkeras.data.labels.naming import (
+    bare_stem,
+    folder_role,
+    folder_words,
+    is_by_product,
+    stem_of,
+    words_of,
+)
 from crackkeras.data.labels.pairing import Labelling, Listing, Pair, Problem, grouped, pair_by_name
 from crackkeras.data.labels.shapes import class_values, is_background
 from crackkeras.data.labels.split_record import listed_splits
@@ -134,8 +141,8 @@ def _pairs(listing: Listing, paired: dict[Path, list[Path]]) -> list[Pair]:
 
 def _class_of(photo: Path, mask: Path) -> str:
     """The words that a mask's path adds to its photo's, as in `masks/crack/7.png` or `7_pothole.png`."""
-    own = {*place_of(photo), *words_of(bare_stem(photo)[0]), "npy"}
-    return " ".join(word for word in (*place_of(mask), *words_of(bare_stem(mask)[0])) if word not in own)
+    own = {*folder_words(photo), *words_of(bare_stem(photo)[0]), "npy"}
+    return " ".join(word for word in (*folder_words(mask), *words_of(bare_stem(mask)[0])) if word not in own)
 
 
 def _size(mask: Path) -> tuple[int, int] | None:

@@ -28,7 +28,7 @@ class _Record(msgspec.Struct):
     photos: dict[str, _Place]
 
 
-def write_record(folder: Path, dataset: Dataset, seed: int) -> Path:
+def write_splits(folder: Path, dataset: Dataset, seed: int) -> Path:
     """Record each photo's split and group, for `read_folder` to follow from now on.
 
     An earlier record is kept under a number, as models may have been trained by it.
@@ -52,7 +52,7 @@ def write_record(folder: Path, dataset: Dataset, seed: int) -> Path:
     return folder / RECORD
 
 
-def read_record(folder: Path) -> dict[str, tuple[str, str]]:
+def read_splits(folder: Path) -> dict[str, tuple[str, str]]:
     """The split and group of each recorded photo, by its path within the folder."""
     path = folder / RECORD
     if not path.is_file():
