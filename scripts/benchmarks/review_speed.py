@@ -7,6 +7,7 @@ import tempfile
 from itertools import cycle
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Page, sync_playwright
 from runs import mosaics, parser, write_jpegs
 
@@ -50,7 +51,9 @@ def main() -> None:
         if given.run:
             shutil.copytree(given.run, out, dirs_exist_ok=True)
         else:
-            photos = write_jpegs(out / "photos", mosaics(given.photos, 4000, 6000), 8)
+            # Shifted, or they might be copies, of which the queue has only the first.
+            pictures = (np.roll(one, 64 * at, 1) for at, one in enumerate(mosaics(given.photos, 4000, 6000)))
+            photos = write_jpegs(out / "photos", pictures, 8)
             predict([photos], out := out / "run", model=given.model)
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
