@@ -108,7 +108,7 @@ class Detector:
         with open_input(photo) as opened:
             check_size(opened.path or Path("the photo"), *opened.pixels.shape[:2])
             probability, scale = self._probability(opened), ground_scale(opened.place)
-            marks = self._marks([(_whole(opened), probability)], opened, packed=False)
+            marks = self.marks_in(probability)
             unusable = why_unusable(opened.pixels, opened.valid_px)
             return Result(opened.pixels[:, :], probability, self.threshold, marks, measuring, scale, unusable)
 
@@ -123,23 +123,28 @@ class Detector:
             return self.find(_only_where(opened, valid)).mask[:, :]
 
     def find(self, opened: Opened) -> Marks:
+        shape = opened.pixels.shape[:2]
         if not isinstance(opened.pixels, Raster):
-            return self._marks(self._run(opened), opened, packed=False)
-        with progress(opened.path.name if opened.path else "", math.prod(opened.pixels.shape[:2])) as bar:
+            return self._marks(self._run(opened), shape, packed=False)
+        with progress(opened.path.name if opened.path else "", math.prod(shape)) as bar:
 
             def counted(part: Part) -> Part:
                 bar.advance(part[1].size)
                 return part
 
-            return self._marks(map(counted, self._run(opened)), opened, packed=True)
+            return self._marks(map(counted, self._run(opened)), shape, packed=True)
+
+    def marks_in(self, probability: NDArray[np.float32]) -> Marks:
+        return self._marks(
+            [(Tile.whole(*probability.shape).kept, probability)], probability.shape, packed=False
+        )
 
     def scan(self, raster: Raster) -> Iterator[Part]:
         """A raster's probabilities, part by part. It is never squeezed into one square."""
         return self._run(Opened(raster))
 
-    def _marks(self, parts: Iterable[Part], opened: Opened, *, packed: bool) -> Marks:
-        shape, sort = opened.pixels.shape[:2], self.bundle.card.sorts_marks
-        return find_marks(parts, shape, self.threshold, sort=sort, packed=packed)
+    def _marks(self, parts: Iterable[Part], shape: tuple[int, ...], *, packed: bool) -> Marks:
+        return find_marks(parts, shape, self.threshold, sort=self.bundle.card.sorts_marks, packed=packed)
 
     def _probability(self, opened: Opened) -> NDArray[np.float32]:
         whole = np.empty(opened.pixels.shape[:2], np.float32)
@@ -152,12 +157,7 @@ class Detector:
         feeding, (height, width) = self.bundle.card.feeding, opened.pixels.shape[:2]
         if feeding.mode == "resize" and isinstance(opened.pixels, Raster):
             feeding = replace(feeding, mode="tiles", fixed_size=True)
-        whole = _whole(opened)
-        tiles: Iterable[Tile] = [Tile(whole, whole)]
-        if feeding.mode != "resize":
-            tiles = (
-                plan_blocks(height, width) if feeding.mode == "search" else plan_tiles(height, width, feeding)
-            )
+        tiles = plan_blocks(height, width) if feeding.mode == "search" else plan_tiles(height, width, feeding)
         cuts = ((tile, opened.pixels[tile.seen], opened.valid(tile.seen)) for tile in tiles)
         if feeding.mode == "search":
             search = Search(Fed(self.engine, feeding), self._first_look, self.cores.map)
@@ -180,10 +180,6 @@ class Detector:
 
     def __repr__(self) -> str:
         return f"Detector({str(self.bundle.folder)!r}, threshold={self.threshold})"
-
-
-def _whole(opened: Opened) -> tuple[slice, slice]:
-    return slice(0, opened.pixels.shape[0]), slice(0, opened.pixels.shape[1])
 
 
 def _only_where(opened: Opened, valid: NDArray[np.bool_] | None) -> Opened:

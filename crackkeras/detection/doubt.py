@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.media.pixels import grown
+
 CRACK, FAINT, STRAIGHT = 1, 2, 3
 DOUBTS = {"faint": FAINT, "straight": STRAIGHT}
 
@@ -47,7 +49,7 @@ def sort_marks(
     kinds.ravel()[where[reached & counts[mark]]] = CRACK
     solid = kinds > 0
 
-    where, mark, span = _pieces(marked & ~_grown(solid, halo))
+    where, mark, span = _pieces(marked & (grown(solid, halo) == 0))
     kinds.ravel()[where[span[mark] >= FAINT_PX * unit_px]] = FAINT
     kinds.ravel()[_joints(solid, STRAIGHT_PX * unit_px, halo // 2)] = STRAIGHT
     return kinds
@@ -125,7 +127,7 @@ def _pieces(
     where = np.flatnonzero(flags)
     if not len(where):
         return where, np.empty(0, np.int32), np.empty(0)
-    count, labels = cv2.connectedComponents((_grown(flags, link_px) if link_px else flags).view(np.uint8))
+    count, labels = cv2.connectedComponents(grown(flags, link_px) if link_px else flags.view(np.uint8))
     piece = np.asarray(labels.ravel()[where] - 1, np.int32)
     places = np.divmod(where, flags.shape[1])
     low, high = np.full((2, count - 1), max(flags.shape)), np.zeros((2, count - 1), int)
@@ -133,7 +135,3 @@ def _pieces(
         np.minimum.at(low[axis], piece, places[axis])
         np.maximum.at(high[axis], piece, places[axis])
     return where, piece, np.hypot(*(high - low + 1))
-
-
-def _grown(flags: Flags, by_px: int) -> Flags:
-    return np.asarray(cv2.dilate(flags.view(np.uint8), np.ones((2 * by_px + 1,) * 2, np.uint8)) > 0)

@@ -1,7 +1,7 @@
 """The worst cases of a set, with what was missed and what was invented."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from crackkeras.data.dataset import Example
 from crackkeras.evaluation.truth import LabelOnly
 from crackkeras.media.photos import read_photo
+from crackkeras.media.pixels import shrunk_to
 from crackkeras.scoring.counts import CRACK, SOUND, Counts
 
 # Okabe and Ito's orange and sky blue stay apart in every kind of colour blindness.
@@ -73,11 +74,13 @@ def paint_errors(
 ) -> NDArray[np.uint8]:
     """Found, false and missed pixels in `COLOURS` over the dimmed photo, shrunk without losing thin lines."""
     if photo is None:
-        picture = np.zeros((*_shrunk(labels).shape, 3), np.uint8)
+        picture = np.zeros((*shrunk_to(labels, _SIDE_PX).shape, 3), np.uint8)
     else:
-        picture = np.repeat(cv2.cvtColor(_shrunk(photo), cv2.COLOR_RGB2GRAY)[..., None] // 3, 3, axis=2)
+        picture = np.repeat(
+            cv2.cvtColor(shrunk_to(photo, _SIDE_PX), cv2.COLOR_RGB2GRAY)[..., None] // 3, 3, axis=2
+        )
     layers = (crack & (labels == CRACK), crack & (labels == SOUND), ~crack & (labels == CRACK))
-    shares = np.array([_shrunk(layer.astype(np.float32)) for layer in layers])
+    shares = np.array([shrunk_to(layer.astype(np.float32), _SIDE_PX) for layer in layers])
     marked = shares.any(axis=0)
     picture[marked] = np.array(list(COLOURS.values()))[shares[:, marked].argmax(axis=0)]
     return picture
@@ -86,7 +89,7 @@ def paint_errors(
 def _draw(column: list[Axes], example: Example, crack: NDArray[np.bool_], counts: Counts) -> None:
     photo = None if isinstance(example, LabelOnly) else read_photo(example.photo)
     if photo is not None:
-        column[0].imshow(_shrunk(photo))
+        column[0].imshow(shrunk_to(photo, _SIDE_PX))
         column[0].set_anchor("S")
     column[-1].imshow(paint_errors(crack, example.read_label(), photo))
     column[-1].set_anchor("N")
@@ -94,9 +97,3 @@ def _draw(column: list[Axes], example: Example, crack: NDArray[np.bool_], counts
     name = name if len(name) <= 42 else f"{name[:20]}…{name[-21:]}"
     verdict = f"F1 {counts.f1:.2f}, {counts.fn:,} px missed" if counts.labelled else "crack-free"
     column[0].set_title(f"{name}\n{verdict}, {counts.fp:,} px false", size=9, parse_math=False)
-
-
-def _shrunk(image: NDArray[Any]) -> NDArray[Any]:
-    factor = min(_SIDE_PX / max(image.shape[:2]), 1)
-    size = [max(round(side * factor), 1) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

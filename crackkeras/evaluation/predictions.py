@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from crackkeras.data.dataset import Example
 from crackkeras.data.labels.pairing import grouped, pair_by_name
 from crackkeras.detection.detector import Detector
-from crackkeras.detection.marks import find_marks
 from crackkeras.errors import InputError
 from crackkeras.evaluation.examples import Predictor
 from crackkeras.evaluation.truth import LabelOnly, find_masks
@@ -65,13 +64,8 @@ def detector_predictor(detector: Detector, threshold: float | None, *, flips: bo
                 np.flip(detector.probability(np.flip(result.photo, axes).copy()), axes)
                 for axes in (0, 1, (0, 1))
             )
-            probability, whole = (
-                sum(mirrored, probability) / np.float32(4),
-                np.s_[0 : len(mask), 0 : mask.shape[1]],
-            )
-            mask = find_marks(
-                [(whole, probability)], mask.shape, detector.threshold, sort=card.sorts_marks
-            ).mask[:, :]
+            probability = sum(mirrored, probability) / np.float32(4)
+            mask = detector.marks_in(probability).mask[:, :]
         return np.where(mask, np.maximum(probability, cut), np.minimum(probability, cut * np.float32(0.9999)))
 
     about = {"name": detector.bundle.folder.name, "checksum": card.checksums["model.onnx"]}

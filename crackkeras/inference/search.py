@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from crackkeras.inference.card import Feeding
 from crackkeras.inference.tiling import Mapper, Tile, plan_tiles
 from crackkeras.inference.windows import Blend, Fed, Probability
+from crackkeras.media.pixels import grown
 
 WORKING_PX = 3_000_000
 _WHOLE_PX = 64_000_000
@@ -48,8 +49,11 @@ def shrinking(shape: tuple[int, ...]) -> float:
 
 def plan_blocks(height: int, width: int) -> list[Tile]:
     """The parts that are searched one by one. Any camera's photo is one part, and an orthomosaic many."""
-    whole = slice(0, height), slice(0, width)
-    return [Tile(whole, whole)] if height * width <= _WHOLE_PX else list(plan_tiles(height, width, _BLOCKS))
+    return (
+        [Tile.whole(height, width)]
+        if height * width <= _WHOLE_PX
+        else list(plan_tiles(height, width, _BLOCKS))
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ class Search:
         # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
         # The quick one can take graffiti for a gap. So where they flatly disagree, a person must judge.
         wide = hints * cv2.dilate(_wide(hints >= _SURE), _WIDE)
-        np.minimum(wide, _OVERRULED, out=wide, where=_grown(careful.probability >= _HINT, 2 * _NEAR_PX) == 0)
+        np.minimum(wide, _OVERRULED, out=wide, where=grown(careful.probability >= _HINT, 2 * _NEAR_PX) == 0)
         np.maximum(found, wide, out=found)
         return found
 
@@ -114,7 +118,7 @@ class Search:
 
     def _with_hairlines(self, photo: Photo, found: Probability) -> Probability:
         """`found` at the size of `photo`, with the long marks that only this size shows."""
-        unexplained = ~_resized(_grown(found >= _MARKED, _NEAR_PX), photo.shape, cv2.INTER_NEAREST).view(bool)
+        unexplained = ~_resized(grown(found >= _MARKED, _NEAR_PX), photo.shape, cv2.INTER_NEAREST).view(bool)
         hints, careful = self._look(photo)
         wanted = _long((hints >= _FOLLOWED) & unexplained)
         counts = [(np.count_nonzero(wanted[tile.kept]), tile) for tile in careful.waiting]
@@ -126,7 +130,7 @@ class Search:
             if max(map(np.count_nonzero, borne_out)) < _HAIRLINE_PX:
                 break
         # Each is carried on through the rim of the mark that it leaves, so that the two join.
-        hairlines = _grown(_long((careful.probability >= _FOLLOWED) & unexplained), _STEP * _NEAR_PX)
+        hairlines = grown(_long((careful.probability >= _FOLLOWED) & unexplained), _STEP * _NEAR_PX)
         found = _resized(found, photo.shape)
         return np.maximum(found, careful.probability, out=found, where=hairlines.view(bool))
 
@@ -161,16 +165,12 @@ def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
 def _touching(marked: NDArray[np.uint8], other: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The connected pieces that `other` comes near."""
     pieces = cv2.connectedComponents(marked)[1]
-    return np.asarray(marked * np.isin(pieces, pieces[_grown(other, _NEAR_PX) > 0]), np.uint8)
-
-
-def _grown(marked: NDArray[np.bool_], by_px: int) -> NDArray[np.uint8]:
-    return np.asarray(cv2.dilate(marked.view(np.uint8), np.ones((2 * by_px + 1,) * 2, np.uint8)), np.uint8)
+    return np.asarray(marked * np.isin(pieces, pieces[grown(other, _NEAR_PX) > 0]), np.uint8)
 
 
 def _long(marked: NDArray[np.bool_], span_px: int = _HAIRLINE_PX) -> NDArray[np.bool_]:
     """The marks that span so much, across small breaks."""
     long = np.zeros(marked.shape, np.uint8)
-    outlines = cv2.findContours(_grown(marked, _NEAR_PX), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outlines = cv2.findContours(grown(marked, _NEAR_PX), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     kept = [outline for outline in outlines if math.hypot(*cv2.boundingRect(outline)[2:]) >= span_px]
     return np.asarray(cv2.drawContours(long, kept, -1, 1, cv2.FILLED).view(bool) & marked, bool)

@@ -24,6 +24,12 @@ class Tile(NamedTuple):
     seen: Box
     kept: Box
 
+    @classmethod
+    def whole(cls, height: int, width: int) -> "Tile":
+        """All of a photo, as one tile."""
+        box = slice(0, height), slice(0, width)
+        return cls(box, box)
+
     @property
     def inner(self) -> Box:
         """`kept`, counted from the corner of `seen`."""
@@ -50,8 +56,7 @@ def probability_map(
     Where `valid` is false the photo shows nothing, and the probability is 0.
     """
     height, width = photo.shape[:2]
-    everything = slice(0, height), slice(0, width)
-    tiles = [Tile(everything, everything)] if feeding.mode == "resize" else plan_tiles(height, width, feeding)
+    tiles = plan_tiles(height, width, feeding)
     cuts = ((tile, photo[tile.seen], None if valid is None else valid[tile.seen]) for tile in tiles)
     whole = np.empty((height, width), np.float32)
     for box, part in run_tiles(network, feeding, cuts, mapper):
@@ -102,7 +107,10 @@ def stretch(photo: NDArray[np.uint8], size: int) -> NDArray[np.uint8]:
 
 
 def plan_tiles(height: int, width: int, feeding: Feeding) -> Iterator[Tile]:
-    """Tiles in reading order whose kept parts cover every pixel once."""
+    """Tiles in reading order whose kept parts cover every pixel once. "resize" has only one."""
+    if feeding.mode == "resize":
+        yield Tile.whole(height, width)
+        return
     for rows, columns in product(_spans(height, feeding), _spans(width, feeding)):
         yield Tile((rows[0], columns[0]), (rows[1], columns[1]))
 

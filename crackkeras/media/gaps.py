@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from crackkeras.media.pixels import grown
+
 _ROUNDING = 2  # Levels by which JPEG strays inside a gap.
 _RINGING = 4  # At the rim it strays by up to the step to the ground, divided by this.
 _BLOCK = 16  # Ringing stays within a block of this many pixels.
@@ -36,14 +38,14 @@ def may_have_gaps(distance: NDArray[Any]) -> bool:
 def find_gaps(distance: NDArray[Any]) -> NDArray[np.bool_]:
     """Where nothing was seen, by `distance_from` the no-data value. It depends on `CONTEXT_PX` around."""
     exact, pure = (distance == 0).view(np.uint8), (distance <= _ROUNDING).view(np.uint8)
-    ringing = (distance <= _grown(distance, _BLOCK) // _RINGING) & _grown(pure, _BLOCK) | pure
-    blended = distance < 0.7 * _grown(distance, 1)
+    ringing = (distance <= grown(distance, _BLOCK) // _RINGING) & grown(pure, _BLOCK) | pure
+    blended = distance < 0.7 * grown(distance, 1)
     strict, loose = _runs_that_are_gaps(exact, exact), _runs_that_are_gaps(pure, ringing)
     if not (strict.any() or loose.any()):
         return np.zeros(distance.shape, bool)
-    loose |= _grown((_grown(loose, 1) & (loose | blended)) > exact, _TRIM)
+    loose |= grown((grown(loose, 1) & (loose | blended)) > exact, _TRIM)
     # Where a gap steps straight up to the ground, nothing was compressed or resampled, and it is exact.
-    rim = _grown(strict, 1) > strict
+    rim = grown(strict, 1) > strict
     is_clean = _count_near(rim) > 3 * _count_near(rim & (ringing | blended)) + _REACH
     return np.asarray(strict | loose & ~is_clean, bool)
 
@@ -64,7 +66,7 @@ def _runs_that_are_gaps(pure: NDArray[Any], blank: NDArray[Any]) -> NDArray[Any]
     is_hole[0] = False  # Run 0 is all that is not blank.
     gaps = np.zeros(runs.shape, np.uint8)
     if is_seeded.any():
-        gaps |= is_seeded.take(runs) & _grown(seeds, _REACH)
+        gaps |= is_seeded.take(runs) & grown(seeds, _REACH)
     if is_hole.any():
         gaps |= is_hole.take(runs)
     return gaps
@@ -85,8 +87,3 @@ def _fits(mask: NDArray[Any], rows: int, columns: int) -> NDArray[Any]:
     """What a rectangle of these half sides can cover while it stays within a mask."""
     shape = np.ones((2 * rows + 1, 2 * columns + 1), np.uint8)
     return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, shape, borderValue=(0,))
-
-
-def _grown(mask: NDArray[Any], by_px: int) -> NDArray[Any]:
-    """The greatest value within a distance."""
-    return cv2.dilate(mask.view(np.uint8), np.ones((2 * by_px + 1, 2 * by_px + 1), np.uint8))

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.media.photos import photo_size, read_photo
+from crackkeras.media.pixels import shrunk_to
 from crackkeras.scoring.thinning import thin
 
 # A label is misplaced if it fits no better than CHANCE, and some other way would fit SURE.
@@ -43,7 +44,7 @@ class Fit:
 
     def __init__(self, photo: Path, crack: NDArray[np.bool_]) -> None:
         self._photo, self._size, self._fits = photo, photo_size(photo), dict[int, float]()
-        small = _shrunk(crack * np.uint8(255)) > 0
+        small = shrunk_to(crack * np.uint8(255), _SIDE_PX) > 0
         rows, columns = np.divmod(np.flatnonzero(thin(small)), small.shape[1])
         self._width_px = np.count_nonzero(small) / max(len(rows), 1)
         self._length_px = len(rows)
@@ -92,7 +93,9 @@ class Fit:
     @cached_property
     def _likeness(self) -> tuple[NDArray[np.uint16], Points]:
         """How much each place is like a dark line, in whole levels, and each level's rank from 0 to 1."""
-        grey = np.log(cv2.cvtColor(_shrunk(read_photo(self._photo)), cv2.COLOR_RGB2GRAY) + np.float32(20))
+        grey = np.log(
+            cv2.cvtColor(shrunk_to(read_photo(self._photo), _SIDE_PX), cv2.COLOR_RGB2GRAY) + np.float32(20)
+        )
         smooth = cv2.GaussianBlur(grey, (0, 0), max(1.5, self._width_px / 4))
         xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
         # A dark line curves the levels upwards across it, and not along it.
@@ -115,9 +118,3 @@ def _turn(points: Points, orientation: int) -> Points:
     flips = orientation in (2, 3, 7, 8), orientation in (3, 4, 6, 7)
     points = np.where(flips, 1 - points, points)
     return points[:, ::-1] if orientation > 4 else points
-
-
-def _shrunk(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    factor = min(_SIDE_PX / max(image.shape[:2]), 1)
-    size = [max(round(side * factor), 1) for side in image.shape[1::-1]]
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)

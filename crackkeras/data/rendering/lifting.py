@@ -5,6 +5,7 @@ import numpy as np
 
 from crackkeras.data.rendering import brush
 from crackkeras.data.rendering.brush import Pixels
+from crackkeras.media.pixels import grown
 
 _FAINTEST = 0.85  # A crack that lets more of the light through than this is lost on another surface.
 _DARKEST_SURFACE = 45
@@ -17,7 +18,7 @@ def lift_crack(photo: Pixels, donor: Pixels, crack: Pixels) -> tuple[Pixels, Pix
         The photo, and where a crack can now be seen in it: nowhere, if it would be too faint.
     """
     grey = cv2.cvtColor(donor, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    near = cv2.dilate(crack.astype(np.uint8), np.ones((5, 5), np.uint8))
+    near = grown(crack, 2)
     sound = (1 - near).astype(np.float32)
     # Close surface counts most, and far surface takes over in the middle of a wide gap.
     lit, weight = (
