@@ -6,7 +6,7 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from crackkeras.layers.blocks import conv_bn, norm_act
-from crackkeras.layers.shuffle import Shape, SpaceToDepth, swap_middle
+from crackkeras.layers.shuffle import Dimensions, SpaceToDepth, swap_middle
 
 
 def double_convolution(x: KerasTensor, filters: int, *, name: str, stride: int = 1) -> KerasTensor:
@@ -21,7 +21,7 @@ class FoldDepth(layers.Layer):
     def call(self, x: Any) -> Any:
         return ops.reshape(x, (-1, *self.compute_output_shape(ops.shape(x))[1:]))
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         return *shape[:3], shape[3] * shape[4]
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import keras
 from keras import ops
 
-Shape = tuple[Any, ...]
+Dimensions = tuple[Any, ...]
 
 
-def swap_middle(x: Any, split: Shape, result: Shape) -> Any:
+def swap_middle(x: Any, split: Dimensions, result: Dimensions) -> Any:
     """View `x` as `(-1, *split)`, swap the first two axes of `split`, and view that as `(-1, *result)`."""
     return ops.reshape(ops.transpose(ops.reshape(x, (-1, *split)), (0, 2, 1, 3)), (-1, *result))
 
@@ -34,7 +34,7 @@ class SpaceToDepth(_Scaling):
         _, rows, columns, channels = self.compute_output_shape(ops.shape(x))
         return swap_middle(x, (self.factor, columns, channels // self.factor), (rows, columns, channels))
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         rows, columns = (None if side is None else side // self.factor for side in shape[1:3])
         return shape[0], rows, columns, shape[3] * self.factor**2
 
@@ -48,7 +48,7 @@ class DepthToSpace(_Scaling):
         split = (shape[2], self.factor, shape[3] // self.factor)
         return swap_middle(x, split, self.compute_output_shape(shape)[1:])
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         rows, columns = (None if side is None else side * self.factor for side in shape[1:3])
         return shape[0], rows, columns, shape[3] // self.factor**2
 
@@ -66,7 +66,7 @@ class Upsampling(_Scaling):
         # Before Keras 3.16, calling the layer would pass its default, training=True, on to later layers.
         return keras.layers.Resizing(rows, columns, self.interpolation).transform_images(x)
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         return shape[0], *(None if side is None else side * self.factor for side in shape[1:3]), shape[3]
 
     def get_config(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from crackkeras.layers.shuffle import Shape, swap_middle
+from crackkeras.layers.shuffle import Dimensions, swap_middle
 
 _MASKED = -100.0  # Added to a logit, it leaves no attention, and it fits float16.
 
@@ -29,7 +29,7 @@ class WindowAttention(keras.layers.Layer):
         super().__init__(**kwargs)
         self.heads, self.window, self.shifted = heads, window, shifted
 
-    def build(self, shape: Shape) -> None:
+    def build(self, shape: Dimensions) -> None:
         width = shape[-1]
 
         def weight(name: str, *sides: int) -> keras.Variable:
@@ -79,7 +79,7 @@ class WindowAttention(keras.layers.Layer):
         mixed = swap_middle(mixed, (self.heads, pixels, depth), (pixels, channels))
         return ops.matmul(mixed, self.out_kernel) + self.out_bias
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         return shape
 
     def get_config(self) -> dict[str, Any]:
@@ -123,7 +123,7 @@ class PatchMerging(keras.layers.Layer):
         shape = ops.shape(x)
         return swap_middle(x, (2, *shape[2:]), self.compute_output_shape(shape)[1:])
 
-    def compute_output_shape(self, shape: Shape) -> Shape:
+    def compute_output_shape(self, shape: Dimensions) -> Dimensions:
         return shape[0], *(None if side is None else side // 2 for side in shape[1:3]), 4 * shape[3]
 
 

@@ -23,8 +23,8 @@ class StandIn(keras.Model):
 class Folded(StandIn):
     """Computes what `model` does in inference, from its own variables, so that training this trains it.
 
-    The statistics of all norms stay as they are. Their scales and offsets go on learning. On a CPU, frozen
-    DINOv2 runs as it is exported, at 8 bits, in little over half the time.
+    The statistics of all norms stay as they are. Their scales and offsets go on learning. On a CPU, DINOv2's
+    frozen blocks run as they are exported, at 8 bits, in little over half the time.
     """
 
     def __init__(self, model: keras.Model, *, gpu: bool = False) -> None:
@@ -65,14 +65,16 @@ class _HeldNorm(layers.Layer):
 class _At8Bits(layers.Layer):
     def __init__(self, dino: Dinov2) -> None:
         super().__init__()
-        self.compute_output_shape, self._run = dino.compute_output_shape, runner(dino)
+        self.dino, self.compute_output_shape, self._run = dino, dino.compute_output_shape, runner(dino)
         self.built = True
 
     def call(self, photos: Any) -> Any:
         import tensorflow as tf
 
-        features = tf.numpy_function(self._run, [photos], tf.float32, stateful=False)
-        return tf.ensure_shape(features, self.compute_output_shape(photos.shape))
+        outputs = tf.numpy_function(self._run, [photos], tf.float32, stateful=False)
+        _, rows, columns, _ = self.compute_output_shape(photos.shape)
+        shape = photos.shape[0], len(self.dino.handed_on), rows and rows * columns + 1, self.dino.width
+        return self.dino.finish(tf.unstack(tf.ensure_shape(outputs, shape), axis=1), photos)
 
 
 class _FoldedPair(layers.Layer):

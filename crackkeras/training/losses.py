@@ -33,13 +33,21 @@ class CrackLoss(keras.losses.Loss):
             wide crack does, and so does a false alarm on a sound surface.
         alarm: The weight of the logarithm of the area marked in each image that has no crack. Dice stops
             pushing back there once a few hundred pixels are marked, and this does not.
+        miss: The weight of the cross-entropy along each image's cracks, whatever the marks' width. Dice
+            stops pulling once the network is sure that a crack is none, and this does not.
     """
 
     def __init__(
-        self, bce: float = 0.9, dice: float = 0.1, image_dice: float = 0.0, alarm: float = 0.0, **kwargs: Any
+        self,
+        bce: float = 0.9,
+        dice: float = 0.1,
+        image_dice: float = 0.0,
+        alarm: float = 0.0,
+        miss: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
-        self.bce, self.dice, self.image_dice, self.alarm = bce, dice, image_dice, alarm
+        self.bce, self.dice, self.image_dice, self.alarm, self.miss = bce, dice, image_dice, alarm, miss
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
         truth, probability, counted = crack_planes(y_true, y_pred)
@@ -54,12 +62,23 @@ class CrackLoss(keras.losses.Loss):
             + self.dice * _dice(ops.sum(overlap), ops.sum(total))
             + self.image_dice * _dice(overlap, total)
             + self.alarm * ops.where(labelled > 0, 0.0, ops.log1p(marked / _SMOOTHING))
+            + (self.miss * _missed(truth, y_pred[..., -1:]) if self.miss else 0)
         )
 
     def get_config(self) -> dict[str, Any]:
-        weights = {term: getattr(self, term) for term in ("bce", "dice", "image_dice", "alarm")}
+        weights = {term: getattr(self, term) for term in ("bce", "dice", "image_dice", "alarm", "miss")}
         return {**super().get_config(), **weights}
 
 
 def _dice(overlap: Any, total: Any) -> Any:
     return 1 - (2 * overlap + _SMOOTHING) / (total + _SMOOTHING)
+
+
+def _missed(truth: Any, probability: Any) -> Any:
+    """For each image, the mean surprise at the blocks of 4 x 4 px that a crack crosses."""
+    crossed, marked = (
+        ops.max_pool(plane, 4, padding="same")
+        for plane in (truth[..., None], ops.cast(probability, "float32"))
+    )
+    surprise = -ops.log(marked + 1e-12) * crossed
+    return ops.sum(surprise, axis=(1, 2, 3)) / (ops.sum(crossed, axis=(1, 2, 3)) + _SMOOTHING / 4)

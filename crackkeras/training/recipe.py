@@ -70,7 +70,7 @@ class Recipe:
     augmentation: Augmentation = field(default_factory=Augmentation)
     mining: Annotated[float, Meta(ge=1)] = 1
     miner: str | None = None
-    loss: dict[Literal["bce", "dice", "image_dice", "alarm"], Weight] = field(default_factory=dict)
+    loss: dict[Literal["bce", "dice", "image_dice", "alarm", "miss"], Weight] = field(default_factory=dict)
     batch_size: Count
     learning_rate: Positive | None = None
     weight_decay: Weight = 0

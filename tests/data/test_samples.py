@@ -129,6 +129,14 @@ def test_a_ruler_hides_the_surface_beneath_it(seed):
     assert np.median(np.abs(dark[0].astype(int) - light[0])[dark[1]]) <= 1
 
 
+def test_graffiti_is_never_crack_and_makes_void_of_a_crack_that_it_hides():
+    example = barred(64, 64)
+    painting = sampler(example, Augmentation(graffiti=1))
+    labels = np.stack([painting.sample(number)[1][..., 0] for number in range(20)])
+    assert (labels == 255).any()
+    assert ((labels > 0) == (sampler(example, Augmentation()).sample(0)[1][..., 0] > 0)).all()
+
+
 def test_mining_brings_crops_to_false_alarms_and_not_to_cracks():
     example = barred(300, 300)
     example.pixels[250:260, 240:250, :3] = 0

@@ -39,6 +39,17 @@ def test_the_alarm_term_minds_only_images_with_no_crack_and_keeps_growing():
     assert float(loss(labels, np.ones_like(labels))) == 0
 
 
+def test_the_miss_term_minds_a_cracks_length_and_not_its_width_and_keeps_growing():
+    labels, loss = np.zeros((1, 128, 128, 1), np.float32), CrackLoss(0, 0, miss=1)
+    assert float(loss(labels, labels + 0.5)) == 0
+    labels[0, 40:44] = 1
+    thin = np.zeros_like(labels)
+    thin[0, 41] = 1
+    assert float(loss(labels, thin)) == pytest.approx(0, abs=1e-6)
+    assert float(loss(labels, thin * 1e-8)) == pytest.approx(2 * float(loss(labels, thin * 1e-4)), rel=1e-3)
+    assert float(loss(labels, thin * 1e-4)) > 5
+
+
 @pytest.mark.parametrize(
     ("name", "oracle"),
     [

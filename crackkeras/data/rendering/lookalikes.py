@@ -14,7 +14,8 @@ def add_lookalike(photo: Pixels, rng: Generator) -> Pixels:
     kinds = (
         *[_seams] * 4,
         *[_joints, _masonry, writing] * 3,
-        *(_wires, _paint, paint_edge, _shadow, _stains, _streaks, _grass),
+        *[_shadow] * 3,
+        *(_wires, _paint, paint_edge, _stains, _streaks, _grass),
     )
     return kinds[rng.integers(len(kinds))](photo, rng)
 
@@ -156,7 +157,9 @@ def _shadow(photo: Pixels, rng: Generator) -> Pixels:
         cover = _blotches(photo, brush.log_uniform(rng, 20, 150), rng.uniform(110, 160), rng)
     else:
         cover = brush.stroke(_blank(photo), _straight(photo, brush.heading(rng), rng), rng.uniform(35, 200))
-    return brush.darken(photo, brush.soften(cover, brush.log_uniform(rng, 0.7, 4)), rng.uniform(0.25, 0.65))
+    cover = brush.soften(cover, brush.log_uniform(rng, 0.7, 6))
+    shaded = brush.darken(photo, cover, rng.uniform(0.25, 0.75))
+    return brush.tint(shaded, cover, (40, 55, 100), rng.uniform(0, 0.2))  # Only the sky lights it.
 
 
 def _stains(photo: Pixels, rng: Generator) -> Pixels:

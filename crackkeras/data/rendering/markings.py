@@ -20,7 +20,7 @@ _INKS = (
 
 
 def writing(photo: Pixels, rng: Generator) -> Pixels:
-    """An inspector's figures, loops and arrows, in pencil, marker or chalk; or sprayed tags."""
+    """An inspector's figures, loops and arrows, in pencil, marker or chalk."""
     shape, width = photo.shape[:2], brush.log_uniform(rng, 1, 22)
     height = min(width * rng.uniform(5, 22), 260)
     cover = np.zeros(shape, np.uint8)
@@ -36,6 +36,32 @@ def writing(photo: Pixels, rng: Generator) -> Pixels:
     grain = brush.clouds(rng, shape, rng.uniform(2, 12), int(rng.integers(60, 250)))
     ink = np.clip(_INKS[rng.integers(len(_INKS))] + rng.normal(0, 12, 3), 0, 255)
     return brush.tint(photo, brush.thin_out(cover, grain), tuple(ink), rng.uniform(0.45, 0.9))
+
+
+def add_graffiti(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+    """Return the photo with sprayed tags on it, and where they hide the surface, as bool.
+
+    They are often as black as a gap. But their strokes are even and smooth, and fade at the edges.
+    """
+    shape, width = photo.shape[:2], brush.log_uniform(rng, 3, 40)
+    height = width * rng.uniform(4, 12)
+    strokes = [brush.somewhere(rng, shape) + height * _flourish(rng) for _ in range(rng.integers(1, 5))]
+    if rng.random() < 0.5:  # Some hands turn sharp corners.
+        strokes = [line[:: rng.integers(8, 20)] for line in strokes]
+    cover = brush.stroke(np.zeros(shape, np.uint8), strokes, width)
+    for _ in range(rng.choice([0, 0, 4])):
+        drip = rng.choice(strokes[0]) + np.array([0, 1j * width * rng.uniform(1, 8)])
+        brush.stroke(cover, drip, width / 6)
+    mist = brush.soften(cover, width / 3)
+    cover = cv2.addWeighted(
+        brush.soften(cover, 0.5 + width * rng.uniform(0, 0.12)), 1, mist, rng.uniform(0, 0.6), 0
+    )
+    # The mist settles on the surface's peaks, which roughens the stroke's edge.
+    cover = cv2.multiply(
+        cover, brush.clouds(rng, shape, rng.uniform(1.5, 5), int(rng.integers(120, 250))), scale=1 / 210
+    )
+    ink = rng.uniform(5, 50) + rng.uniform(0, 15, 3) if rng.random() < 0.7 else rng.uniform(10, 200, 3)
+    return brush.tint(photo, cover, tuple(ink), rng.uniform(0.8, 1)), cover > 127
 
 
 def paint_edge(photo: Pixels, rng: Generator) -> Pixels:

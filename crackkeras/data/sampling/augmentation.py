@@ -21,6 +21,7 @@ class Augmentation:
         zoom: The range of magnifications.
         unscaled: The share that skip zoom and rotation, and so keep the camera's own pixels.
         close_ups: The share magnified further, by up to four times.
+        long_shots: The share shrunk further, by up to three times.
         on_cracks: The share of crops that are placed over a crack, not anywhere.
         on_alarms: The share that are placed over a false alarm instead, in photos where mining found one.
         lifted_cracks: The share that get a real crack from another photo.
@@ -36,9 +37,11 @@ class Augmentation:
     rotation: float = 0
     unscaled: float = 0
     close_ups: float = 0
+    long_shots: float = 0
     on_cracks: float = 0
     on_alarms: float = 0
     lookalikes: float = 0
+    graffiti: float = 0
     rulers: float = 0
     lifted_cracks: float = 0
     gaps: float = 0
@@ -59,7 +62,9 @@ def random_view(how: Augmentation, rng: Generator) -> Pixels:
     zoom = 1.0
     if rng.random() >= how.unscaled:
         angle += rng.uniform(0, np.pi / 2) if rng.random() < how.rotation else 0
-        zoom = brush.log_uniform(rng, *((how.zoom[1], 4) if rng.random() < how.close_ups else how.zoom))
+        (low, high), kind = how.zoom, rng.random()
+        far = (low / 3, low) if kind >= 1 - how.long_shots else (low, high)
+        zoom = brush.log_uniform(rng, *((high, 4) if kind < how.close_ups else far))
     mirror = -1 if how.flips and rng.random() < 0.5 else 1
     cos, sin = np.cos(angle), np.sin(angle)
     return np.asarray(np.array([[cos * mirror, -sin], [sin * mirror, cos]]) / zoom)

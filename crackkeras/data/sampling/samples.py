@@ -11,7 +11,7 @@ from crackkeras.data.rendering.brush import Pixels, log_uniform
 from crackkeras.data.rendering.cracks import add_crack, add_gap, add_smooth_crack, is_smooth
 from crackkeras.data.rendering.lifting import lift_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
-from crackkeras.data.rendering.markings import add_ruler
+from crackkeras.data.rendering.markings import add_graffiti, add_ruler
 from crackkeras.data.sampling.augmentation import Augmentation, crop, random_view, relight
 from crackkeras.data.sampling.pool import Decoded
 from crackkeras.inference.tiling import to_channels
@@ -54,6 +54,9 @@ class Sampler:
         photo, labels = self._cut(int(drawn), how.on_cracks, how.on_alarms, rng)
         if rng.random() < how.lookalikes:
             photo = add_lookalike(photo, rng)
+        if how.graffiti and rng.random() < how.graffiti:
+            photo, hidden = add_graffiti(photo, rng)
+            labels[hidden & (labels == 1)] = VOID
         photo, crack = self._cracked(photo, self.surfaces is None or self.surfaces[drawn], rng)
         labels[crack] = 1
         if how.rulers and rng.random() < how.rulers:

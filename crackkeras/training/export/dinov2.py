@@ -15,13 +15,20 @@ from crackkeras.training.export.nodes import INPUT, Array, Node, gelu, node, to_
 
 def write_dinov2(layer: Dinov2, photo: Node) -> Node:
     """What `Dinov2.call` computes, from and to `(N, C, H, W)`."""
-    arrays, width = {name: variable.numpy() for name, variable in layer.arrays.items()}, layer.width
+    outputs, grid = _blocks(layer, photo)
+    tapped = (_norm(_slice(outputs[tap], 1, 1, 2**31), layer.width) for tap in layer.taps)
+    features = node("Transpose", node("Concat", *tapped, axis=2), perm=[0, 2, 1])
+    return node(
+        "Reshape", features, node("Concat", np.array([0, len(layer.taps) * layer.width]), grid, axis=0)
+    )
+
+
+def _blocks(layer: Dinov2, photo: Node) -> tuple[list[Node], Node]:
+    """The tokens after none of the blocks, one, and so on; and the rows and columns of patches."""
+    arrays, width = layer.kernels(), layer.width
 
     def dense(x: Node, name: str) -> Node:
         return node("Add", node("MatMul", x, arrays[name]), arrays[f"{name}.bias"])
-
-    def norm(x: Node) -> Node:
-        return node("LayerNormalization", x, np.ones(width), np.zeros(width), epsilon=EPSILON)
 
     def attend(qkv: Node) -> Node:
         heads = width // HEAD_WIDTH
@@ -41,14 +48,16 @@ def write_dinov2(layer: Dinov2, photo: Node) -> Node:
     x = node("Reshape", node("Add", patches, positions), np.array([0, width, -1]))
     x = node("Transpose", x, perm=[0, 2, 1])
     x = node("Concat", node("Add", node("Mul", _slice(x, 1, 0, 1), np.zeros(1)), arrays["token"]), x, axis=1)
-    tapped = []
+    outputs = [x]
     for block in range(max(layer.taps)):
-        x = node("Add", x, dense(attend(dense(norm(x), f"{block}.qkv")), f"{block}.out"))
-        x = node("Add", x, dense(gelu(dense(norm(x), f"{block}.fc1")), f"{block}.fc2"))
-        if block + 1 in layer.taps:
-            tapped.append(norm(_slice(x, 1, 1, 2**31)))
-    features = node("Transpose", node("Concat", *tapped, axis=2), perm=[0, 2, 1])
-    return node("Reshape", features, node("Concat", np.array([0, len(tapped) * width]), grid, axis=0))
+        x = node("Add", x, dense(attend(dense(_norm(x, width), f"{block}.qkv")), f"{block}.out"))
+        x = node("Add", x, dense(gelu(dense(_norm(x, width), f"{block}.fc1")), f"{block}.fc2"))
+        outputs.append(x)
+    return outputs, grid
+
+
+def _norm(x: Node, width: int) -> Node:
+    return node("LayerNormalization", x, np.ones(width), np.zeros(width), epsilon=EPSILON)
 
 
 def at_8_bits(graph: onnx.ModelProto) -> onnx.ModelProto:
@@ -68,13 +77,17 @@ def at_8_bits(graph: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def runner(layer: Dinov2) -> Callable[[Array], Array]:
-    """The layer at 8 bits, as a function of a batch. Each photo is rounded by itself, as when predicting."""
+    """The frozen blocks at 8 bits, from a batch to what they hand on, `(N, blocks, tokens, width)`.
+
+    Each photo is rounded by itself, as when predicting.
+    """
     import onnxruntime
 
-    features = write_dinov2(layer, node("Transpose", INPUT, perm=[0, 3, 1, 2]))
-    shapes = (None, None, 3), layer.compute_output_shape((None,) * 4)[-1]
-    graph = to_onnx(node("Transpose", features, perm=[0, 2, 3, 1]), layer.name, *shapes)
+    outputs, _ = _blocks(layer, node("Transpose", INPUT, perm=[0, 3, 1, 2]))
+    apart = (node("Unsqueeze", outputs[number], np.array([1])) for number in layer.handed_on)
+    graph = to_onnx(node("Concat", *apart, axis=1), layer.name, (None, None, 3), layer.width)
     graph.graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.FLOAT
+    graph.graph.output[0].type.tensor_type.ClearField("shape")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(at_8_bits(graph).SerializeToString(), options)
