@@ -1,18 +1,18 @@
 """How well cracks of known size are measured, from files to millimetres.
 
-PHANTOMS holds photos/NAME.jpg, masks/NAME.png (exact), loose_masks/NAME.png (too wide), and truth.csv with
-the columns name, length_px, mean_width_px and max_width_px: one crack a photo. A photo's length is that of
-all the cracks reported in it, and its width that of the longest.
+The cracks are drawn on the crack-free walls of the `merged` set. A photo's length is that of all the cracks
+reported in it, and its width that of the longest.
 """
 
 import argparse
-import csv
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
+from phantoms import Truth, write_phantoms
 
+import crackkeras
 from crackkeras.measuring.marker import CELLS, marker_cells
 from crackkeras.measuring.settings import Measuring
 from crackkeras.results.folder import read_records
@@ -87,14 +87,12 @@ def add_pores(phantoms: Path, out: Path) -> None:
         cv2.imwrite(str(out / "loose_masks" / f"{file.stem}.png"), loose | cv2.dilate(pores, None))
 
 
-def print_row(title: str, out: Path, truth: dict[str, dict[str, str]]) -> None:
+def print_row(title: str, out: Path, truth: dict[str, Truth]) -> None:
     rows = []
     for record in read_records(out):
         if (true := truth.get(Path(record.image).stem)) is None:
             continue
-        length, mean, widest = (
-            float(true[f"{m}_px"]) * MM_PER_PX for m in ("length", "mean_width", "max_width")
-        )
+        length, mean, widest = np.multiply(true, MM_PER_PX)
         cracks = record.cracks or [{}]
         found = [cracks[0].get(f"{m}_mm") or np.nan for m in ("mean_width", "max_width", "width_under")]
         total = sum(crack.get("length_mm") or 0 for crack in cracks)
@@ -118,17 +116,21 @@ def print_row(title: str, out: Path, truth: dict[str, dict[str, str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("phantoms", type=Path, metavar="PHANTOMS")
-    square = parser.parse_args().phantoms
-    with (square / "truth.csv").open(newline="") as file:
-        truth = {row["name"]: row for row in csv.DictReader(file)}
+    parser.add_argument("--data-dir", type=Path, help="a folder with each set under its name")
+    parser.add_argument("--count", type=int, default=240)
+    options = parser.parse_args()
+    merged = crackkeras.load_dataset("merged", data_dir=options.data_dir)
+    walls = [example.photo for example in merged.val + merged.test if example.source == "noncrack"]
     given, marked = Measuring(mm_per_px=MM_PER_PX), Measuring(marker_mm=MARKER_PX * MM_PER_PX)
 
-    print(f"90th percentile of the error on {len(truth)} phantoms. Wide cracks are over {WIDE_PX} px.\n")
+    print(
+        f"90th percentile of the error on {options.count} drawn cracks. Wide cracks are over {WIDE_PX} px.\n"
+    )
     print("| from | length | length, wide | mean width | mean width, wide | max width ", end="")
     print("| wide cracks with a width | bounds that hold |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        aslant, pored = Path(scratch) / "aslant", Path(scratch) / "pored"
+        square, aslant, pored = (Path(scratch, name) for name in ("square", "aslant", "pored"))
+        truth = write_phantoms(walls, square, options.count)
         add_pores(square, pored)
         photograph_aslant(square, aslant)
         cases = [
