@@ -17,7 +17,7 @@ DOCUMENTED = {
     "Decider": "results/deciding",
     "Crack": "measuring/crack",
     "crackkeras.measuring.cracks.measure_cracks": "measuring/cracks",
-    "crackkeras.load_dataset": "data/sets/loading",
+    "crackkeras.load_dataset": "results/corrections",
     "Dataset": "data/dataset",
     "Split": "data/dataset",
     "Example": "data/dataset",

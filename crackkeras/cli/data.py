@@ -37,10 +37,10 @@ def get(
     """Download and verify a public set, and print its folder."""
     from crackkeras.data.cache import cache_folder
     from crackkeras.data.sets import download
-    from crackkeras.data.sets.loading import RENDERED, load_dataset
+    from crackkeras.data.sets.loading import RENDERED, open_set
 
     if name == RENDERED:
-        load_dataset(name, data_dir=data_dir)
+        open_set(name, data_dir=data_dir)
         print((data_dir or cache_folder()) / name)
     elif name in CATALOGUE:
         print(download.get(CATALOGUE[name], data_dir))
@@ -61,7 +61,7 @@ def check(
     """Say how a folder is read, and find bad files and leaks between splits (exit status 1)."""
     from crackkeras.data.audit.checks import audit_folder
     from crackkeras.data.audit.sheet import check_place, write_sheet
-    from crackkeras.data.sets.loading import load_dataset
+    from crackkeras.results.corrections import load_dataset
 
     check_place(sheet, folder)
     others = [load_dataset(other) for other in against or []]

@@ -77,11 +77,11 @@ def evaluate(
         )
 
     from crackkeras.cli.score_tables import show_scores
-    from crackkeras.data.sets.loading import load_dataset
     from crackkeras.detection.detector import Detector
     from crackkeras.evaluation.evaluate import Predictions, evaluate_many
     from crackkeras.inference.bundle import shipped_names
     from crackkeras.inference.card import CARD
+    from crackkeras.results.corrections import load_dataset
 
     given: list[Predictions] = [predictions or Detector(str(model))]
     if against is not None:

@@ -30,16 +30,16 @@ def table(
     data_dir: DataDir = None,
 ) -> None:
     """Print a paper's table of runs, each scored on the photos that it held out."""
-    from crackkeras.data.sets.loading import load_dataset
     from crackkeras.detection.detector import Detector
     from crackkeras.evaluation import table_formats
     from crackkeras.evaluation.table import make_rows, read_scores, score_run
     from crackkeras.inference.bundle import open_bundle
     from crackkeras.inference.card import CARD
-    from crackkeras.results import corrections
+    from crackkeras.results.corrections import load_dataset
     from crackkeras.training.held_out import held_out
 
-    given = None if dataset is None else load_dataset(dataset, data_dir=data_dir, crack_label=crack_label)
+    load = partial(load_dataset, data_dir=data_dir, crack_label=crack_label)
+    given = None if dataset is None else load(dataset)
     named = dict(zip(short_names(runs), runs, strict=True))
     # All are opened first, so that a mistake in the last does not come after hours.
     stored = {
@@ -48,7 +48,6 @@ def table(
         if Path(run, "scores.json").is_file() and not Path(run, CARD).is_file()
     }
     bundles = {name: open_bundle(run) for name, run in named.items() if name not in stored}
-    load = partial(corrections.load_dataset, data_dir=data_dir, crack_label=crack_label)
     sets = {name: held_out(bundle, given, load) for name, bundle in bundles.items()}
     entries = []
     for name, run in named.items():

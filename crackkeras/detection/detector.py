@@ -13,17 +13,19 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crackkeras.bars import progress
+from crackkeras.detection.doubt import DOUBT_SHARE
 from crackkeras.detection.findings import ground_scale
-from crackkeras.detection.marks import Marks, find_marks
+from crackkeras.detection.marks import Marks, find_marks, marks_in
 from crackkeras.detection.result import Result
+from crackkeras.detection.unfinished import resumed
 from crackkeras.errors import InputError, check_kinds
 from crackkeras.inference.bundle import CAREFUL, FAST, SHIPPED, open_bundle
 from crackkeras.inference.card import check_threshold
 from crackkeras.inference.cores import Cores
 from crackkeras.inference.engine import Engine, first_look
-from crackkeras.inference.search import Search, plan_blocks
+from crackkeras.inference.search import Search
+from crackkeras.inference.sizes import plan_blocks
 from crackkeras.inference.tiling import Part, Tile, plan_tiles, run_cut, run_tiles
-from crackkeras.inference.windows import Fed
 from crackkeras.measuring.settings import Measuring
 from crackkeras.media.decoding import check_size
 from crackkeras.media.opening import Opened, open_input
@@ -65,7 +67,7 @@ class Detector:
             self.bundle.card.threshold if threshold is None else float(check_threshold(threshold))
         )
         self.engine = Engine(self.bundle)
-        self._first_look = first_look(self.bundle.card)
+        self._quick = first_look(self.bundle.card)
         self._cores: dict[int, Cores] = {}
 
     @property
@@ -122,7 +124,8 @@ class Detector:
         with open_input(photo) as opened:
             return self.find(_only_where(opened, valid)).mask[:, :]
 
-    def find(self, opened: Opened) -> Marks:
+    def find(self, opened: Opened, unfinished: Path | None = None) -> Marks:
+        # A raster's search goes on from what an earlier one left in the folder `unfinished`.
         shape = opened.pixels.shape[:2]
         if not isinstance(opened.pixels, Raster):
             return self._marks(self._run(opened), shape, packed=False)
@@ -132,16 +135,24 @@ class Detector:
                 bar.advance(part[1].size)
                 return part
 
-            return self._marks(map(counted, self._run(opened)), shape, packed=True)
+            return self._marks(map(counted, self._run(opened, unfinished)), shape, packed=True)
 
     def marks_in(self, probability: NDArray[np.float32]) -> Marks:
-        return self._marks(
-            [(Tile.whole(*probability.shape).kept, probability)], probability.shape, packed=False
-        )
+        return marks_in(probability, self.threshold, sort=self.bundle.card.sorts_marks)
 
     def scan(self, raster: Raster) -> Iterator[Part]:
         """A raster's probabilities, part by part. It is never squeezed into one square."""
         return self._run(Opened(raster))
+
+    @property
+    def checksums(self) -> list[str]:
+        """Of each network that it runs, its bundle's own first."""
+        return [engine.checksum for engine in (self.engine, self._quick) if engine]
+
+    def give_back_memory(self) -> None:
+        """Free the working memory that is kept for the next tile."""
+        for engine in filter(None, (self.engine, self._quick)):
+            engine.give_back_memory()
 
     def _marks(self, parts: Iterable[Part], shape: tuple[int, ...], *, packed: bool) -> Marks:
         return find_marks(parts, shape, self.threshold, sort=self.bundle.card.sorts_marks, packed=packed)
@@ -152,30 +163,34 @@ class Detector:
             whole[box] = part
         return whole
 
-    def _run(self, opened: Opened) -> Iterator[Part]:
+    def _run(self, opened: Opened, unfinished: Path | None = None) -> Iterator[Part]:
         """Boxes that cover the input once, with their probabilities. Only this runs the network."""
         feeding, (height, width) = self.bundle.card.feeding, opened.pixels.shape[:2]
         if feeding.mode == "resize" and isinstance(opened.pixels, Raster):
             feeding = replace(feeding, mode="tiles", fixed_size=True)
-        tiles = plan_blocks(height, width) if feeding.mode == "search" else plan_tiles(height, width, feeding)
-        cuts = ((tile, opened.pixels[tile.seen], opened.valid(tile.seen)) for tile in tiles)
-        if feeding.mode == "search":
-            search = Search(Fed(self.engine, feeding), self._first_look, self.cores.map)
-            return (run_cut(search, cut) for cut in cuts)
-        return run_tiles(self.engine, feeding, cuts, self.cores.map)
 
-    def __getstate__(self) -> tuple[dict[str, Any], str]:
+        def run(tiles: Iterable[Tile]) -> Iterator[Part]:
+            cuts = ((tile, opened.pixels[tile.seen], opened.valid(tile.seen)) for tile in tiles)
+            if feeding.mode != "search":
+                return run_tiles(self.engine, feeding, cuts, self.cores.map)
+            search = Search(self.engine.fed, self._quick.fed if self._quick else None, self.cores.map)
+            return (run_cut(search, cut) for cut in cuts)
+
+        tiles = plan_blocks(height, width) if feeding.mode == "search" else plan_tiles(height, width, feeding)
+        return resumed(unfinished, tiles, run, DOUBT_SHARE * self.threshold) if unfinished else run(tiles)
+
+    def __getstate__(self) -> tuple[dict[str, Any], list[str]]:
         folder = self.bundle.folder
         model = (
             folder.name if folder.parent == SHIPPED else str(folder)
         )  # Each machine has its own shipped ones.
         arguments = {"model": model, "threshold": self.threshold, "threads": self.threads}
-        return arguments, self.bundle.card.checksums["model.onnx"]
+        return arguments, self.checksums
 
-    def __setstate__(self, state: tuple[dict[str, Any], str]) -> None:
-        arguments, checksum = state
+    def __setstate__(self, state: tuple[dict[str, Any], list[str]]) -> None:
+        arguments, checksums = state
         Detector.__init__(self, **arguments)
-        if self.bundle.card.checksums["model.onnx"] != checksum:
+        if self.checksums != checksums:
             raise InputError(f"{self.bundle.folder} holds another model here; give every machine the same")
 
     def __repr__(self) -> str:

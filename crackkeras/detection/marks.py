@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from crackkeras.detection import doubt
 from crackkeras.detection.packed import Packed
-from crackkeras.inference.search import shrinking
+from crackkeras.inference.sizes import shrinking
+from crackkeras.inference.tiling import Tile
 from crackkeras.measuring.pictures import Windowed
-from crackkeras.media.rasters import Box
+from crackkeras.media.pixels import Box
 
 CERTAIN = 250
 """The level that stands for a probability of 1."""
@@ -66,6 +67,13 @@ def find_marks(
             if (flags := kinds == kind).any():
                 doubtful.setdefault(name, canvas(bool))[box] = flags
     return Marks(mask, dict(sorted(doubtful.items())), levels)
+
+
+def marks_in(probability: NDArray[np.float32], threshold: float, *, sort: bool) -> Marks:
+    """`find_marks` in one whole `(H, W)` map."""
+    return find_marks(
+        [(Tile.whole(*probability.shape).kept, probability)], probability.shape, threshold, sort=sort
+    )
 
 
 def _sorted_windows(levels: Windowed, cut: int, unit_px: float) -> Iterator[tuple[Box, NDArray[np.uint8]]]:

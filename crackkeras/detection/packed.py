@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crackkeras.media.rasters import Box
+from crackkeras.media.pixels import Box
 
 _SIDE = 512
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crackkeras.data.dataset import Example, evenly
 from crackkeras.data.labels.pairing import grouped
-from crackkeras.data.sets.loading import load_dataset
+from crackkeras.data.sets.loading import open_set
 from crackkeras.errors import InputError
 from crackkeras.inference.card import Card
 
@@ -54,7 +54,7 @@ def choose_photos(
         raise InputError(
             f"{data_dir} holds none of {', '.join(names)}; fetch them with `crackkeras data get`"
         )
-    datasets = {name: load_dataset(name, data_dir=data_dir) for name in names if name not in missing}
+    datasets = {name: open_set(name, data_dir=data_dir) for name in names if name not in missing}
 
     def picked(line: str, pick: Pick) -> Iterable[Example]:
         dataset = datasets[pick.dataset]

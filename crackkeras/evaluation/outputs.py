@@ -22,8 +22,6 @@ from crackkeras.reporting.tables import open_table
 from crackkeras.scoring.counts import CRACK, POOLED, Counts, known
 from crackkeras.scoring.tolerance import widened
 
-Row = dict[str, Any]
-
 
 def write_evaluation(out: Path, evaluation: Evaluation) -> None:
     """Write the scores of the set and of each image, every contender's curves, and the first one's worst."""
@@ -92,7 +90,11 @@ def _galleries(readings: Readings) -> Iterator[tuple[str, Figure]]:
 
 
 def _write(
-    out: Path, report: Row, columns: Iterable[str], rows: Iterable[Row], figures: Iterable[tuple[str, Figure]]
+    out: Path,
+    report: dict[str, Any],
+    columns: Iterable[str],
+    rows: Iterable[dict[str, Any]],
+    figures: Iterable[tuple[str, Figure]],
 ) -> None:
     try:
         with replacing(out / "scores.json") as file:

@@ -44,7 +44,7 @@ class RunScores:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """`scores` holds each one's mean over the runs and, for several, their standard deviation.
 
     `against_first` is what `intervals.paired` gives for F1, if the part's first row has the same labels.
@@ -115,7 +115,7 @@ def _part(dataset: str, split: str) -> str:
     return dataset if split == "test" else f"{dataset} ({split})"
 
 
-def make_rows(entries: Sequence[RunScores]) -> list[Row]:
+def make_rows(entries: Sequence[RunScores]) -> list[TableRow]:
     rows = []
     for part, own in grouped(entries, lambda entry: entry.part).items():
         kinds = list(grouped(own, lambda entry: entry.kind).values())
@@ -125,7 +125,7 @@ def make_rows(entries: Sequence[RunScores]) -> list[Row]:
             images = len(_by_image(runs)) or runs[0].report["images"]
             scores = {key: _mean_and_spread([run.score(key) for run in runs]) for key in SCORES}
             against = {} if runs is kinds[0] else _difference(runs, kinds[0])
-            rows.append(Row(name, part, len(runs), images, runs[0].size, scores, against))
+            rows.append(TableRow(name, part, len(runs), images, runs[0].size, scores, against))
     return rows
 
 

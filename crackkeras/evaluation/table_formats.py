@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from crackkeras.evaluation.table import SCORES, Row
+from crackkeras.evaluation.table import SCORES, TableRow
 from crackkeras.reporting.tables import as_cell
 
 _HEADS: tuple[str, ...] = (
@@ -26,7 +26,7 @@ _LATEX = {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "±": r"$\pm$"}
 _LATEX |= {letter: f"${letter}$" for letter in "<>|"}
 
 
-def as_markdown(rows: Sequence[Row]) -> str:
+def as_markdown(rows: Sequence[TableRow]) -> str:
     head, *body = (
         [re.sub(r"[\\`*_<>|&~$]|\](?=[(\[])", r"\\\g<0>", cell) for cell in line] for line in _lines(rows)
     )
@@ -34,7 +34,7 @@ def as_markdown(rows: Sequence[Row]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in (head, rule, *body))
 
 
-def as_latex(rows: Sequence[Row]) -> str:
+def as_latex(rows: Sequence[TableRow]) -> str:
     """A tabular, with the rules of the booktabs package."""
 
     def escaped(cell: str) -> str:
@@ -49,7 +49,7 @@ def as_latex(rows: Sequence[Row]) -> str:
     return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def as_csv(rows: Sequence[Row]) -> str:
+def as_csv(rows: Sequence[TableRow]) -> str:
     """Scores as fractions, and a column for each number."""
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     scores = [f"{key}{ending}" for key in SCORES for ending in ("", "_sd")]
@@ -66,13 +66,13 @@ def as_csv(rows: Sequence[Row]) -> str:
     return text.getvalue()
 
 
-def _lines(rows: Sequence[Row]) -> list[tuple[str, ...]]:
+def _lines(rows: Sequence[TableRow]) -> list[tuple[str, ...]]:
     """The heads and the cells, in percent, without the columns that no row fills."""
     columns = zip(_HEADS, *map(_cells, rows), strict=True)
     return list(zip(*(column for column in columns if any(column[1:])), strict=True))
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: TableRow) -> list[str]:
     size = [f"{row.size[0] / 1e6:.2f}", f"{row.size[1] / 1e9:.2f}"] if row.size else ["", ""]
     scores = [" ± ".join(f"{100 * n:.1f}" for n in row.scores[key] if n is not None) for key in SCORES]
     difference, interval, p = (row.against_first.get(key) for key in ("difference", "interval", "p_value"))

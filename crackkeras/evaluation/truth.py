@@ -16,7 +16,7 @@ from crackkeras.data.labels.folders import read_folder
 from crackkeras.data.labels.naming import folder_role, is_by_product, source_photo, split_named
 from crackkeras.data.labels.pairing import Listing
 from crackkeras.data.sets.catalogue import CATALOGUE
-from crackkeras.data.sets.loading import RENDERED, load_dataset
+from crackkeras.data.sets.loading import RENDERED, open_set
 from crackkeras.data.sets.splits import ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.inference.card import Card
@@ -51,7 +51,7 @@ def open_truth(truth: Any, asked: MaskReader) -> Dataset:
     if not path.exists():
         if str(truth) not in (*CATALOGUE, RENDERED):
             raise InputError(f"{truth} does not exist; give labels, or a set's name: {', '.join(CATALOGUE)}")
-        return load_dataset(str(truth))
+        return open_set(str(truth))
     if path.is_dir():
         try:
             return read_folder(path, crack_label=asked.crack_label)

@@ -29,6 +29,7 @@ class Engine:
 
     Attributes:
         provider: The ONNX Runtime provider in use, such as "CPUExecutionProvider".
+        checksum: That of its `model.onnx`.
     """
 
     def __init__(self, bundle: Bundle) -> None:
@@ -36,6 +37,7 @@ class Engine:
 
         onnxruntime.disable_telemetry_events()
         self._path, self._feeding = bundle.file("model.onnx"), bundle.card.feeding
+        self.checksum = bundle.card.checksums["model.onnx"]
         providers = choose_providers(onnxruntime.get_available_providers())
         if "CUDAExecutionProvider" in providers:
             onnxruntime.preload_dlls()
@@ -63,6 +65,11 @@ class Engine:
             raise InputError(f"{self._path} gives NaN, so its training diverged; train it again")
         return np.asarray(found, np.float32)
 
+    @property
+    def fed(self) -> Fed:
+        """This network, fed as its card says."""
+        return Fed(self, self._feeding)
+
     def give_back_memory(self) -> None:
         """Free the working memory kept for the next tile. ONNX Runtime only does so at the end of a run."""
         import onnxruntime
@@ -75,12 +82,9 @@ class Engine:
             self._session.run(None, {self._input: blank}, options)
 
 
-def first_look(card: Card) -> Fed | None:
+def first_look(card: Card) -> Engine | None:
     """The quick network that a card names, if it names one."""
-    if card.first_look is None:
-        return None
-    bundle = open_bundle(card.first_look)
-    return Fed(Engine(bundle), bundle.card.feeding)
+    return None if card.first_look is None else Engine(open_bundle(card.first_look))
 
 
 def choose_providers(available: list[str]) -> list[str]:

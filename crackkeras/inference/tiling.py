@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crackkeras.inference.card import STRIDE, Feeding
+from crackkeras.media.pixels import Box
 
 Network = Callable[[NDArray[np.uint8]], Any]
 """From `(N, H, W, C)` levels 0 to 255 to `(N, H, W, K)` probabilities, of which the last is the crack's."""
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 """`map`, or a thread pool's."""
-
-Box = tuple[slice, slice]
 
 
 class Tile(NamedTuple):

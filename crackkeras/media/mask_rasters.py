@@ -11,7 +11,8 @@ from crackkeras.errors import InputError
 from crackkeras.media.decoding import Bitmap
 from crackkeras.media.mask_classes import BLACK, is_stroke
 from crackkeras.media.masks import VOID, Mask, MaskReader
-from crackkeras.media.rasters import Box, Raster
+from crackkeras.media.pixels import Box
+from crackkeras.media.rasters import Raster
 from crackkeras.media.shades import Shade
 
 

@@ -15,8 +15,9 @@ from crackkeras.errors import InputError
 from crackkeras.media.decoding import Bitmap, decode, from_array
 from crackkeras.media.georeference import Georeference
 from crackkeras.media.photos import to_rgb, valid_pixels
+from crackkeras.media.pixels import Box
 from crackkeras.media.position import read_position
-from crackkeras.media.rasters import Box, Raster, is_georeferenced, open_raster
+from crackkeras.media.rasters import Raster, is_georeferenced, open_raster
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+Box = tuple[slice, slice]
+"""Some rows and columns of a picture."""
+
 
 def grown(levels: NDArray[Any], by_px: int) -> NDArray[np.uint8]:
     """The greatest value within so many rows and columns of each pixel of a bool or uint8 `(H, W)`."""

@@ -16,8 +16,7 @@ from crackkeras.media.decoding import MAX_PIXELS, is_tiff
 from crackkeras.media.files import replacing
 from crackkeras.media.gaps import CONTEXT_PX, NEAR_PX, distance_from, find_gaps, may_have_gaps
 from crackkeras.media.photos import are_measured, photo_white, sampling_step, to_8_bits
-
-Box = tuple[slice, slice]
+from crackkeras.media.pixels import Box
 
 MAX_RASTER_PIXELS = 100_000_000_000
 MAX_RASTER_SIDE = 2_000_000

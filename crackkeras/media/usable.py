@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.media.rasters import Box, Raster
+from crackkeras.media.pixels import Box
+from crackkeras.media.rasters import Raster
 
 Cause = Literal["no data", "black", "very dark", "blown out", "blurred"]
 _Patch = tuple[NDArray[np.uint8], NDArray[np.bool_] | None]

@@ -87,11 +87,20 @@ def export_run(out: Path, to: Path, kind: Format, photos: Path | None = None) ->
 def load_dataset(
     dataset: str | Path, *, data_dir: str | Path | None = None, crack_label: str | None = None
 ) -> Dataset:
-    """As `crackkeras.load_dataset`, but a run's folder gives its reviewed photos."""
+    """Open a public set by name, downloading it on first use, or a labelled folder of your own.
+
+    Args:
+        dataset: A name from the catalogue, such as "crack500"; "rendered", for a small set that is
+            drawn on the spot; or a folder. A `Path` is always a folder. A folder that `predict` wrote
+            gives its reviewed photos.
+        data_dir: For a name: a folder with all or part of the set as published, or a folder that holds
+            such a one under the set's name. Nothing is downloaded.
+        crack_label: For a folder with several classes: the one that is the crack.
+    """
     is_named = isinstance(dataset, str) and dataset in (*CATALOGUE, loading.RENDERED)
     if not is_named and stands_for_its_masks(Path(dataset), crack_label):
         return reviewed_dataset(Path(dataset))
-    return loading.load_dataset(dataset, data_dir=data_dir, crack_label=crack_label)
+    return loading.open_set(dataset, data_dir=data_dir, crack_label=crack_label)
 
 
 def reviewed_dataset(out: Path) -> Dataset:

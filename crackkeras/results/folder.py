@@ -17,6 +17,7 @@ MASKS = "masks"
 DETAILS = "details"
 DECISIONS = "decisions.jsonl"
 REVIEWED = f"{DETAILS}/reviewed"
+UNFINISHED = ".unfinished"
 GEOJSON = "cracks.geojson"
 DOUBTFUL_GEOJSON = "doubtful.geojson"
 PHOTOS_GEOJSON = "photos.geojson"
@@ -43,7 +44,7 @@ def is_output(folder: Path) -> bool:
 def is_written(path: Path, out: Path) -> bool:
     """Whether a run into `out` may write at a path."""
     return path.is_relative_to(out) and any(
-        path.is_relative_to(out / name) for name in (MASKS, DETAILS, *SUMMARIES)
+        path.is_relative_to(out / name) for name in (MASKS, DETAILS, UNFINISHED, *SUMMARIES)
     )
 
 

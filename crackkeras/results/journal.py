@@ -1,6 +1,7 @@
 """The one writer of an output folder: its lock, its settings and its results.jsonl."""
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -12,7 +13,16 @@ from filelock import FileLock, Timeout
 from crackkeras.errors import InputError
 from crackkeras.media.files import PARTIAL, replacing
 from crackkeras.results.edits import discard
-from crackkeras.results.folder import DETAILS, MASKS, RESULTS, RUN, SUMMARIES, read_records, read_run
+from crackkeras.results.folder import (
+    DETAILS,
+    MASKS,
+    RESULTS,
+    RUN,
+    SUMMARIES,
+    UNFINISHED,
+    read_records,
+    read_run,
+)
 from crackkeras.results.records import Record, Run
 
 
@@ -71,6 +81,7 @@ def rewrite(out: Path, keep: Callable[[Record], bool] = lambda _: True) -> None:
 
 def sweep(out: Path) -> None:
     """Remove the half-written files of a run or a worker that was killed."""
+    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
     for pattern in ("", f"{MASKS}/**/", f"{DETAILS}/**/"):
         for path in out.glob(f"{pattern}.*{PARTIAL}*"):
             path.unlink(missing_ok=True)
@@ -82,7 +93,7 @@ def _line(record: Record) -> bytes:
 
 def _check_folder(out: Path, wanted: Run) -> None:
     if not (out / RUN).exists():
-        for name in (RESULTS, MASKS, DETAILS, *SUMMARIES):
+        for name in (RESULTS, MASKS, DETAILS, UNFINISHED, *SUMMARIES):
             if (out / name).exists():
                 raise InputError(
                     f"{out / name} is already there and would be overwritten; choose another --out"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from scipy.spatial import KDTree
 
 Flags = NDArray[np.bool_]
-Shape = dict[str, Any]
+StoredShape = dict[str, Any]
 """One crack, as `Crack.shape_to_json` gives it."""
 
 NOWHERE = np.empty((0, 2))
@@ -38,7 +38,7 @@ class Mark:
     """
 
     measures: Measures
-    read_shape: Callable[[], Shape]
+    read_shape: Callable[[], StoredShape]
     verdict: Literal["accepted", "rejected"] | None = None
     change: Literal["added", "edited"] | None = None
 
@@ -87,7 +87,7 @@ class Mark:
 def marks_of(out: Path, record: Record) -> list[Mark]:
     """A record's cracks, and then its marks in doubt."""
 
-    def read_shape(number: int) -> Shape:
+    def read_shape(number: int) -> StoredShape:
         path = out / str(record.shapes)
         try:
             return _shapes(path, path.stat().st_mtime_ns, record.stamp)[number]
@@ -99,7 +99,7 @@ def marks_of(out: Path, record: Record) -> list[Mark]:
 
 
 @lru_cache(maxsize=4)
-def _shapes(path: Path, *_version: object) -> dict[int, Shape]:
+def _shapes(path: Path, *_version: object) -> dict[int, StoredShape]:
     stored = json.loads(path.read_bytes())
     return {shape["number"]: shape for shape in stored["cracks"] + stored.get("doubtful", [])}
 

@@ -44,7 +44,7 @@ def predict(
     sources = with_scales(sources, scales)
     detector = Detector(model, fast=fast, threshold=threshold, threads=threads)
     folder, card = detector.bundle.folder, detector.bundle.card
-    checksum = card.checksums["model.onnx"]
+    checksum, *first_look = detector.checksums
     work: Work
     if cluster_address:
         work, crew = RemotePredictWork(pickle.dumps(detector), measuring), cluster(cluster_address)
@@ -56,6 +56,7 @@ def predict(
         "threshold": detector.threshold,
         "feeding": asdict(card.feeding),
         "sorts_marks": card.sorts_marks or None,
+        "first_look": first_look[0][:16] if first_look else None,
         "masks_only": masks_only,
         "every_s": float(every_s),
         **(measuring or Measuring()).to_json(),

@@ -1,5 +1,6 @@
 """A network's work on one piece of a survey: a photo, a video's frame or a raster."""
 
+import hashlib
 import math
 import pickle
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 from crackkeras.detection.detector import Detector
 from crackkeras.measuring.settings import Measuring
@@ -14,6 +16,7 @@ from crackkeras.media.decoding import upright_size
 from crackkeras.media.opening import Opened, open_input
 from crackkeras.media.rasters import Raster, is_georeferenced
 from crackkeras.media.usable import why_unusable
+from crackkeras.results.folder import UNFINISHED
 from crackkeras.results.records import Record
 from crackkeras.survey.cluster import worker_threads
 from crackkeras.survey.pieces import Piece
@@ -41,15 +44,22 @@ class PredictWork:
             self._do(piece, record, opened)
 
     def _do(self, piece: Piece, record: Record, opened: Opened) -> None:
-        marks = self._detector.find(opened)
+        unfinished = self._unfinished(piece, record) if isinstance(opened.pixels, Raster) else None
+        marks = self._detector.find(opened, unfinished)
         record.unusable = why_unusable(opened.pixels, opened.valid_px)
         save_mask(piece, record, marks.mask, opened)
         save_doubtful(piece, record, marks, opened)
         if self._measuring is not None:
             if isinstance(opened.pixels, Raster):
-                self._detector.engine.give_back_memory()
+                self._detector.give_back_memory()
             with self._measurers:
                 save_measures(piece, record, marks, opened, self._measuring, opened.place)
+
+    def _unfinished(self, piece: Piece, record: Record) -> Path:
+        """A folder for this content, searched in this way. A run with no result yet may change its way."""
+        detector = self._detector
+        way = record.digest, detector.checksums, detector.threshold, detector.bundle.card.feeding
+        return piece.out / UNFINISHED / hashlib.sha256(repr(way).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

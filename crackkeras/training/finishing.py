@@ -8,9 +8,11 @@ from typing import Any
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from crackkeras.bars import with_bar
 from crackkeras.data.dataset import Dataset, Split
+from crackkeras.detection.marks import marks_in
 from crackkeras.evaluation.examples import Predict, score_examples, sweep_examples
 from crackkeras.inference.bundle import Bundle, open_bundle
 from crackkeras.inference.card import write_card
@@ -44,9 +46,9 @@ def finish(
         return bundle
     datasets = [portion.dataset for portion in portions if portion.ingredient.scored]
     fixed = bundle.card.recipe["threshold"]
-    after = _Contender(predictor(bundle, network), datasets, fixed)
+    after = _Contender(bundle, network, datasets, fixed)
     # The start chooses its threshold by the same rule, so that training gets no credit for a better one.
-    before = _Contender(predictor(start), datasets, fixed) if start else None
+    before = _Contender(start, None, datasets, fixed) if start else None
 
     scores: dict[str, Any] = {}
     for dataset, val in zip(datasets, after.vals, strict=True):
@@ -82,22 +84,30 @@ def predictor(bundle: Bundle, model: keras.Model | None = None) -> Predict:
     exported = (bundle.folder / "model.onnx").exists()
     run = Engine(bundle) if exported and not gpus() else (model or load_model(bundle.folder)).predict_on_batch
     if bundle.card.feeding.mode == "search":
-        return Search(Fed(run, bundle.card.feeding), first_look(bundle.card))
+        quick = first_look(bundle.card)
+        return Search(Fed(run, bundle.card.feeding), quick.fed if quick else None)
     return partial(probability_map, run, feeding=bundle.card.feeding)
 
 
 class _Contender:
     """A network at its threshold: the `fixed` one, or else the best on the val splits."""
 
-    def __init__(self, predict: Predict, datasets: list[Dataset], fixed: float | None) -> None:
-        self._predict = predict
-        self.vals = [sweep_examples(predict, with_bar(each.val, "Choosing a threshold")) for each in datasets]
+    def __init__(
+        self, bundle: Bundle, model: keras.Model | None, datasets: list[Dataset], fixed: float | None
+    ) -> None:
+        self._predict, self._sorts = predictor(bundle, model), bundle.card.sorts_marks
+        self.vals = [
+            sweep_examples(self._predict, with_bar(each.val, "Choosing a threshold")) for each in datasets
+        ]
         self.threshold = fixed or choose_threshold(self.vals)
 
     def counts(self, split: Split) -> list[Counts]:
-        scores = score_examples(
-            self._predict, with_bar(split, "Scoring"), threshold=self.threshold, quick=True
-        )
+        """Of the masks that `predict` would write."""
+
+        def mask(photo: NDArray[np.uint8]) -> NDArray[np.bool_]:
+            return marks_in(self._predict(photo), self.threshold, sort=self._sorts).mask[:, :]
+
+        scores = score_examples(mask, with_bar(split, "Scoring"), threshold=self.threshold, quick=True)
         return [image.counts for image in scores.images]
 
 

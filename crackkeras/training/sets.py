@@ -16,7 +16,7 @@ from crackkeras.data.sets.origins import repeated_scenes
 from crackkeras.data.sets.splits import HELD_OUT, ensure_splits
 from crackkeras.errors import InputError
 from crackkeras.inference.cores import Cores
-from crackkeras.inference.search import shrinking
+from crackkeras.inference.sizes import shrinking
 from crackkeras.results.corrections import load_dataset
 from crackkeras.training.recipe import Ingredient, Recipe
 

@@ -68,7 +68,7 @@ def named(*sources):
 
 def test_steering_and_reporting_share_no_photo_and_take_none_that_was_trained_on(monkeypatch):
     sets = {"merged": named("volker", "gaps", "noncrack")}
-    monkeypatch.setattr(lines, "load_dataset", lambda name, data_dir: sets.get(name) or named(name))
+    monkeypatch.setattr(lines, "open_set", lambda name, data_dir: sets.get(name) or named(name))
 
     def names(line, *arguments):
         photos, _ = choose_photos([line], *arguments)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crackkeras
-from crackkeras.inference import search
+from crackkeras.inference import sizes
 from crackkeras.inference.card import Feeding
 from crackkeras.inference.search import Search
 from crackkeras.inference.windows import Blend, Fed
@@ -94,21 +94,39 @@ def test_a_gap_up_to_a_fifth_of_the_frame_is_found(width):
 
 @pytest.mark.parametrize("working_px", [130_000, 30_000])
 def test_a_hairline_that_shrinking_loses_is_found_but_not_the_grain(monkeypatch, working_px):
-    monkeypatch.setattr(search, "WORKING_PX", working_px)
+    monkeypatch.setattr(sizes, "WORKING_PX", working_px)
     photo = wall()
     photo[101, 50:850] = photo[200:230, 501] = 60
     photo[400:412] = 20
-    found = find(photo, quick=Lines())
+    sure, hinting = Lines(), Lines(30)
+    found = find(photo, quick=lambda photos: np.maximum(sure(photos), 0.01 * hinting(photos)))
     assert found[101, 50:850].all() and found[402:410].all()
     assert not found[:100].any() and not found[103:397].any()
 
 
+def test_a_large_photo_is_seen_at_its_own_size_only_where_a_hairline_leads(monkeypatch):
+    monkeypatch.setattr(sizes, "WORKING_PX", 600_000)
+    photo, sure, hinting = wall(1200, 1800), Lines(), Lines(60)
+    photo[101, 50:1750], photo[101, 50:100] = 90, 60  # Only its start leaves a trace when halved.
+    assert not find(wall(1200, 1800), sure).any()
+    sound = sure.calls
+    found = find(photo, lambda photos: np.maximum(sure(photos), 0.01 * hinting(photos)))
+    assert np.array_equal(found, photo[..., 0] < 200)
+    assert sound < 100 and sure.calls - 2 * sound < 40  # The whole of it has 247 tiles.
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.sampled_from([1, 1.5, 2, 3, 9]))
+def test_a_map_comes_back_to_its_size(height, width, factor):
+    levels = np.full((height, width), 0.25, np.float32)
+    assert np.allclose(sizes.enlarged(sizes.shrunk(levels, factor), factor, levels.shape), levels)
+
+
 def test_an_orthomosaic_is_searched_in_blocks_that_join(monkeypatch, make_bundle, tmp_path):
-    monkeypatch.setattr(search, "_WHOLE_PX", 100_000)
-    monkeypatch.setattr(search, "_BLOCKS", Feeding(size=320, margin=32))
+    monkeypatch.setattr(sizes, "_WHOLE_PX", 100_000)
+    monkeypatch.setattr(sizes, "_BLOCKS", Feeding(size=320, margin=32))
     photo = wall()
     photo[300:307] = photo[:, 500:507] = 0
     detector = crackkeras.Detector(make_bundle(tmp_path, mode="search"))
-    assert len(search.plan_blocks(600, 900)) > 4
+    assert len(sizes.plan_blocks(600, 900)) > 4
     plain = crackkeras.Detector(make_bundle(tmp_path / "plain")).mask(photo)
     assert plain[303].all() and np.array_equal(detector.mask(photo), plain)

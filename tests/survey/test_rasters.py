@@ -1,3 +1,4 @@
+import errno
 import json
 import math
 import shutil
@@ -11,7 +12,8 @@ import tifffile
 from rasterio import Affine
 from rasterio.enums import ColorInterp
 
-from crackkeras import Detector
+from crackkeras import Detector, InputError
+from crackkeras.inference.engine import Engine
 from crackkeras.results.folder import read_records
 from crackkeras.survey.predict import predict
 
@@ -52,6 +54,36 @@ def test_a_crack_across_windows_is_one_crack_in_the_right_place(run, draw_wall, 
     metres = (np.array(feature["geometry"]["coordinates"][0]) - (15, 0)) * (111_275, 110_530)
     assert sorted(metres[[0, -1], 0]) == pytest.approx([0.02, 8.98], abs=0.004)
     assert metres[:, 1] == pytest.approx(-0.601, abs=0.0005)
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_stopped_raster_goes_on_unless_it_has_changed(
+    dark_bundle, draw_wall, tmp_path, monkeypatch, changed
+):
+    path, call, calls = write_raster(tmp_path / "deck.tif", draw_wall(300, 3000)), Engine.__call__, []
+    most = math.inf
+
+    def counted(engine, photos):
+        if len(calls) >= most:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        calls.append(photos.shape)
+        return call(engine, photos)
+
+    def run(name):
+        calls.clear()
+        predict([path], out := tmp_path / name / "out", model=dark_bundle, threads=1)
+        return len(calls), {p.relative_to(out): p.is_file() and p.read_bytes() for p in out.rglob("*")}
+
+    monkeypatch.setattr(Engine, "__call__", counted)
+    most = 2
+    with pytest.raises((OSError, InputError), match="space"):
+        run("stopped")
+    most = math.inf
+    if changed:
+        write_raster(path, draw_wall(300, 3000, top=200))
+    (again, files), (afresh, expected) = run("stopped"), run("unbroken")
+    assert files == expected
+    assert again == afresh - (0 if changed else 2)
 
 
 @pytest.mark.skipif(not shutil.which("ogrinfo"), reason="needs GDAL's command-line tools")

@@ -23,7 +23,10 @@ from crackkeras.media.photos import read_photo
 
 @dataclass(frozen=True)
 class Checked:
-    """One example that could be read. `width_px` is None if it has no crack."""
+    """One example that could be read.
+
+    `width_px` is None if it has no crack, and `look` if there is no other split for it to leak into.
+    """
 
     example: Example
     split: str
@@ -31,7 +34,7 @@ class Checked:
     labelled_px: int
     crack_px: int
     width_px: float | None
-    look: Look
+    look: Look | None
     fit: float | None
 
 
@@ -92,8 +95,9 @@ def audit_folder(folder: Path, *, crack_label: str | None = None, against: Seque
         for example in other.test or other.train + other.val:
             # Names are only compared within a set.
             jobs.append((replace(example, group=f"{other.name}: {example.group}"), f"set {other.name}", None))
+    can_leak = len({split for _, split, _ in jobs}) > 1
     with ThreadPoolExecutor(WORKERS) as pool:
-        outcomes = list(with_bar(pool.map(lambda job: _check(*job), jobs), "Reading", len(jobs)))
+        outcomes = list(with_bar(pool.map(lambda job: _check(*job, can_leak), jobs), "Reading", len(jobs)))
     read = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked = [one for one in read if one.split in SPLITS]
     problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, Problem)]
@@ -110,7 +114,7 @@ def audit_folder(folder: Path, *, crack_label: str | None = None, against: Seque
         inventory.notes,
         [str(one.example.photo) for one in checked if not one.crack_px],
         [str(one.example.photo) for one in checked if one.fit is not None and one.fit < 1],
-        _leaks(read) if len(by_split) > 1 or against else [],
+        _leaks(read) if can_leak else [],
         read,
     )
 
@@ -122,13 +126,13 @@ def mean_width_px(crack: NDArray[np.bool_]) -> float | None:
     return 2 * np.count_nonzero(crack) / outline if outline else None
 
 
-def _check(example: Example, split: str, pair: Pair | None) -> Checked | Problem:
+def _check(example: Example, split: str, pair: Pair | None, can_leak: bool) -> Checked | Problem:
     try:
-        look = look_of(read_photo(example.photo))
+        photo = read_photo(example.photo)
         mask = read_pair(pair) if pair else Mask(example.read_label(), "")
     except InputError as error:
         return Problem(example.photo, str(error))
-    crack = mask.labels == 1
+    crack, look = mask.labels == 1, look_of(photo) if can_leak else None
     labelled, cracked = int(np.count_nonzero(mask.labels != VOID)), int(np.count_nonzero(crack))
     return Checked(example, split, mask.rule, labelled, cracked, mean_width_px(crack), look, mask.fit)
 
@@ -147,7 +151,7 @@ def _facts(members: Sequence[Checked]) -> SplitFacts:
 def _leaks(checked: Sequence[Checked]) -> list[Leak]:
     sources = grouped(checked, lambda one: one.example.group)
     leaks = [Leak("name", _by_split(members), source_photo=name) for name, members in sources.items()]
-    matches = find_matches([one.look for one in checked], [one.split for one in checked])
+    matches = find_matches([one.look for one in checked if one.look], [one.split for one in checked])
     # Crops of two photos may match in many pairs, which are one leak.
     ends = [(one.split, one.example.group) for one in checked]
     for alike in grouped(matches, lambda match: (ends[match.first], ends[match.second])).values():

@@ -36,7 +36,7 @@ class Entry:
     photos: str
     labels: str | None
     mask_rule: MaskRule = "over 127"
-    origin: Callable[[Path], origins.Origin | None]
+    origin: Callable[[Path], origins.Belonging | None]
     digest: str
     paper_split: tuple[int, int, int] | None = None
 

@@ -1,4 +1,4 @@
-"""`load_dataset`: a name or a folder to a labelled set."""
+"""A name or a folder to a labelled set."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +14,10 @@ RENDERED = "rendered"
 _RENDERED_SPLITS = {"train": range(160), "val": range(160, 180), "test": range(180, 200)}
 
 
-def load_dataset(
+def open_set(
     dataset: str | Path, *, data_dir: str | Path | None = None, crack_label: str | None = None
 ) -> Dataset:
-    """Open a public set by name, downloading it on first use, or a labelled folder of your own.
-
-    Args:
-        dataset: A name from the catalogue, such as "crack500"; "rendered", for a small set that is
-            drawn on the spot; or a folder. A `Path` is always a folder.
-        data_dir: For a name: a folder with all or part of the set as published, or a folder that holds
-            such a one under the set's name. Nothing is downloaded.
-        crack_label: For a folder with several classes: the one that is the crack.
-    """
+    """A named set or a labelled folder, by the arguments of `crackkeras.load_dataset`."""
     if isinstance(dataset, str) and dataset in CATALOGUE:
         entry = CATALOGUE[dataset]
         if data_dir is None:
@@ -48,4 +40,4 @@ def _rendered(folder: Path) -> Dataset:
         with whole_folder(folder) as partial:
             for split, seeds in _RENDERED_SPLITS.items():
                 render_set(partial / split, len(seeds), seed=seeds.start)
-    return replace(load_dataset(folder), name=RENDERED, terms="Apache-2.0, as crackkeras")
+    return replace(open_set(folder), name=RENDERED, terms="Apache-2.0, as crackkeras")
