@@ -105,7 +105,9 @@ class Totals:
 
 
 def badness(crack: dict[str, Any], classes: Sequence[str]) -> tuple[float, ...]:
-    """By the worst class and the greatest width that a crack may have, then by its length."""
+    """By the worst class that a crack may be in, then by its greatest width, and then by its length."""
     unit = "px" if crack["length_mm"] is None else "mm"
     width = next(filter(None, map(crack.get, _RANKED_WIDTHS[unit])), 0)
+    if not crack.get(f"gauge_width_{unit}") and (low := crack.get(f"max_width_low_{unit}")) is not None:
+        width = (low + width) / 2  # By its top alone, a scrap that cannot be read would pass a measured gap.
     return worst_class(crack["severity"], classes), unit == "mm", width, crack[f"length_{unit}"]
