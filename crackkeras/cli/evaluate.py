@@ -52,7 +52,7 @@ def evaluate(
         str | None, Argument(help="A folder of masks, a labelled folder, or a set's name.")
     ] = None,
     model: Annotated[
-        str | None, Option(help="A shipped network or a bundle, in place of PREDICTIONS.")
+        str | None, Option(help="A shipped network or a trained model's folder, in place of PREDICTIONS.")
     ] = None,
     dataset: Annotated[
         str | None, Option(help="A set's name or a labelled folder, in place of TRUTH.")

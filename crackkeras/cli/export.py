@@ -19,7 +19,7 @@ class Format(StrEnum):
 
 
 def export(
-    bundle: Annotated[str, Argument(help="A shipped network's name, or a bundle's folder.")],
+    bundle: Annotated[str, Argument(help="A shipped network's name, or a trained model's folder.")],
     format: Annotated[Format, Option(case_sensitive=False, help="What to write.")],
     out: Annotated[Path, Option(help="The file to write, or the folder for a SavedModel.")],
 ) -> None:

@@ -24,7 +24,7 @@ def train(
             "deeplabv3plus or segformer."
         ),
     ] = None,
-    init: Annotated[str | None, Option(metavar="BUNDLE", help="Fine-tune this bundle.")] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Fine-tune this trained model.")] = None,
     minutes: Annotated[
         float | None, Option(help="Train for this long, with the schedule fitted to it.")
     ] = None,
@@ -45,7 +45,7 @@ def train(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
-    """Train a network and write a bundle. Run it again to go on from the last checkpoint."""
+    """Train a network into a folder. Run it again to go on from the last checkpoint."""
     if dataset is None and recipe is None:
         raise InputError(
             "say what to train on: --dataset NAME, --dataset DIR, or --recipe with sets of its own"

@@ -39,7 +39,7 @@ class Detector:
     It can be pickled, and used in forked processes.
 
     Args:
-        model: A shipped network's name, or a bundle's folder. By default CarefulNet, which judges what
+        model: A shipped network's name, or a trained model's folder. By default CarefulNet, which judges what
             HairlineNet marks.
         fast: Whether to run HairlineNet alone, which raises more false alarms. It takes the place of `model`.
         threshold: The least probability that counts as crack. By default, the model's own.
@@ -146,7 +146,7 @@ class Detector:
 
     @property
     def checksums(self) -> list[str]:
-        """Of each network that it runs, its bundle's own first."""
+        """Of each network that it runs, the model's own first."""
         return [engine.checksum for engine in (self.engine, self._quick) if engine]
 
     def give_back_memory(self) -> None:

@@ -17,7 +17,7 @@ _CELL_PX = 4  # Marks are followed on a grid this coarse, at a sixteenth of the 
 _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
 _NEAR_PX = 5  # At the smaller size, what lies this near to a mark belongs to it.
 _RIM_CELLS = 4
-_TRACE, _SEEN, _MARKED = 0.002, 0.1, 0.3
+_TRACE, _SEEN, _MARKED = 0.01, 0.1, 0.3
 _QUICK_ROUND, _CAREFUL_ROUND = 8, 3
 
 Cells = NDArray[np.bool_]
@@ -33,7 +33,10 @@ class Smaller:
 
 
 def with_hairlines(smaller: Smaller, quick: Blend, careful: Blend) -> Probability:
-    """What was found, at the size of the photo that the two looks are of, with what only that shows."""
+    """What was found, at the size of the photo that the two looks are of, with what only that shows.
+
+    The careful look's probabilities are used up.
+    """
     shape, cell = quick.probability.shape, _CELL_PX / smaller.factor
     grid = tuple(-(-side // _CELL_PX) for side in shape)
 
@@ -44,14 +47,13 @@ def with_hairlines(smaller: Smaller, quick: Blend, careful: Blend) -> Probabilit
     # A hairline that was lost mostly leaves a trace.
     traces = np.sqrt(np.asarray(on_grid(smaller.hints), np.float32))
     traces *= (traces >= _TRACE**0.5) & unexplained
-    seen = _look(quick, traces, unexplained, _QUICK_ROUND, lambda new: _long(new))
+    seen = _look(quick, traces, unexplained, _QUICK_ROUND, _long)
     if careful is not quick:
         wanted = _long(seen)
         seen = _look(
             careful, wanted.astype(np.float32), unexplained, _CAREFUL_ROUND, lambda new: new & wanted
         )
 
-    found = enlarged(smaller.found, smaller.factor, shape)
     # Each is carried on through the rim of the mark that it leaves, so that the two join.
     rows, columns = (
         at * _CELL_PX for at in np.divmod(np.flatnonzero(grown(_long(seen), _RIM_CELLS)), grid[1])
@@ -61,7 +63,10 @@ def with_hairlines(smaller: Smaller, quick: Blend, careful: Blend) -> Probabilit
         (rows[:, None, None] + within[:, None]).clip(max=shape[0] - 1),
         (columns[:, None, None] + within).clip(max=shape[1] - 1),
     )
-    found[at] = np.maximum(found[at], careful.probability[at])
+    hairlines = careful.probability[at]
+    # Fresh memory of this size costs more than the enlarging does.
+    found = enlarged(smaller.found, smaller.factor, shape, spare=careful.probability)
+    found[at] = np.maximum(found[at], hairlines)
     return found
 
 

@@ -39,8 +39,10 @@ def shrunk(picture: NDArray[Any], factor: float) -> NDArray[Any]:
     return cv2.resize(picture, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)
 
 
-def enlarged(levels: NDArray[Any], factor: float, shape: tuple[int, ...]) -> NDArray[Any]:
-    """An `(H, W)` map of a picture that was `shrunk`, at that picture's `shape`."""
-    large = cv2.resize(levels, None, fx=factor, fy=factor)[: shape[0], : shape[1]]
+def enlarged(
+    levels: NDArray[Any], factor: float, shape: tuple[int, ...], spare: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """An `(H, W)` map of a picture that was `shrunk`, at that picture's `shape`. It may overwrite `spare`."""
+    large = cv2.resize(levels, None, spare, fx=factor, fy=factor)[: shape[0], : shape[1]]
     lacking = [(0, wanted - side) for wanted, side in zip(shape[:2], large.shape, strict=True)]
     return np.pad(large, lacking, "edge") if np.any(lacking) else np.ascontiguousarray(large)

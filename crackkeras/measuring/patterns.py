@@ -12,6 +12,7 @@ LEAST_CELLS = 4
 _LEAST_BRANCHES = 9  # Fewer cannot part that many.
 _CANVAS_PER_BRANCH = 1000
 _OPEN_SHARE = 0.7
+_LEAST_SHARE = 0.15  # Cells that take up less of a crack than this are a spall on it.
 
 
 def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tuple[None, None]:
@@ -53,7 +54,10 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tupl
     core = max(smallest, 2)  # Lone cracks that lead away have none.
     area = (_clearance(depth <= core) <= core) & (depth > 0) | cells
     rim = np.count_nonzero(area & (depth <= 1))  # The outermost centrelines run through these pixels.
-    return len(radii), round((np.count_nonzero(area) - rim / 2) * shrink**2)
+    area_px = round((np.count_nonzero(area) - rim / 2) * shrink**2)
+    length_px = sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines)
+    sides_px = 2 * math.sqrt(area_px * len(radii))
+    return (len(radii), area_px) if sides_px >= _LEAST_SHARE * length_px else (None, None)
 
 
 def _clearance(inside: NDArray[np.uint8] | NDArray[np.bool_]) -> Floats:

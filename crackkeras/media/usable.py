@@ -120,7 +120,7 @@ def _is_blurred(patches: NDArray[np.float32]) -> bool:
     shading, window, bands = _filters()
     flat = patches.reshape(len(patches), -1)
     flat = flat - np.einsum("nk,kp->np", np.einsum("np,kp->nk", flat, shading), shading)
-    spectra = np.fft.rfft2(flat.reshape(patches.shape) * window)[:, :, : bands.shape[2]]
+    spectra = np.fft.fft(np.fft.rfft(flat.reshape(patches.shape) * window)[:, :, : bands.shape[2]], axis=1)
     contrast = np.sqrt(np.einsum("nyx,byx->bn", np.abs(spectra) ** 2, bands))
     shapes, detail = np.percentile(contrast[0], 75), np.percentile(contrast[1], 90)
     out_of_focus = shapes > 0.4 and detail < 0.35 * math.sqrt(shapes)

@@ -55,12 +55,15 @@ def serving(survey: Survey, port: int = 0) -> Iterator[str]:
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     key = secrets.token_urlsafe(16)
     with listener, closing(Pictures(survey.folder)) as pictures:
-        server = make_server(_HOST, port, _app(survey, pictures, key), threaded=True, fd=listener.fileno())
+        app = _app(survey, pictures, key)
+        app.logger.disabled = False
+        server = make_server(_HOST, port, app, threaded=True, fd=listener.fileno())
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
             yield f"http://{_HOST}:{listener.getsockname()[1]}/?key={key}"
         finally:
             server.shutdown()
+            app.logger.disabled = True  # Tiles still asked for will fail, and nobody waits for them.
 
 
 def _app(survey: Survey, pictures: Pictures, key: str) -> Flask:

@@ -31,6 +31,12 @@ def test_cells_need_not_be_closed():
     assert (crack.kind, crack.loops, crack.cells) == ("pattern", 0, 8)
 
 
+def test_a_few_small_cells_do_not_make_a_long_crack_a_pattern():
+    mask = cv2.line(np.pad(grid(3, 2, 30), ((0, 0), (0, 3000))), (40, 70), (3400, 70), 1, 3)
+    (crack,), _ = ROAD.measure(mask, None)
+    assert (crack.loops, crack.kind, crack.pattern_area_px) == (6, "transverse", None)
+
+
 def test_a_braided_crack_is_no_pattern():
     mask, x = np.zeros((60, 600), np.uint8), np.arange(600)
     strands = [np.column_stack([x, 30 + side * 7 * np.sin(x / 25)]).astype(np.int32) for side in (-1, 1)]
