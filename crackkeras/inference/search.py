@@ -24,6 +24,7 @@ _HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look e
 _FOLLOWED, _FOLLOWED_PX = 0.1, 12
 _MARKED, _SURE = 0.3, 0.8
 _QUICK_SAY = 0.3  # The quick look's share of the verdict.
+_CHANCE = 0.002  # The careful look need give a wide mark no more than this.
 _OVERRULED = 0.15  # A gap that only the quick look sees is left in doubt, and not dropped.
 
 _NEAR_PX = 5  # What lies this near to a mark belongs to it.
@@ -86,7 +87,7 @@ class Search:
         # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
         # The quick one can take graffiti for a gap. So where they flatly disagree, a person must judge.
         wide = hints * cv2.dilate(_wide(hints >= _SURE), _WIDE)
-        np.minimum(wide, _OVERRULED, out=wide, where=grown(careful.probability >= _HINT, 2 * _NEAR_PX) == 0)
+        np.minimum(wide, _OVERRULED, out=wide, where=grown(careful.probability >= _CHANCE, 2 * _NEAR_PX) == 0)
         return np.maximum(found, wide, out=found), hints
 
     def _gaps(self, coarse: Photo, lacking: NDArray[np.bool_]) -> Probability:

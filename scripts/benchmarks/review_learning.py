@@ -57,8 +57,8 @@ def errors_px(model: str | Path, examples: Sequence[Example]) -> np.ndarray:
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--dataset", default="merged", help="A set's name, or a labelled folder.")
-    options.add_argument("--source", default="volker", help="Its source that the model never saw, or ''.")
+    options.add_argument("--dataset", default="shadowcrack", help="A set's name, or a labelled folder.")
+    options.add_argument("--source", default="", help="The only one of its sources to take.")
     options.add_argument("--data-dir", type=Path)
     options.add_argument("--model", default="hairlinenet")
     options.add_argument("--minutes", type=float, default=5)

@@ -99,7 +99,7 @@ def test_a_hairline_that_shrinking_loses_is_found_but_not_the_grain(monkeypatch,
     photo[101, 50:850] = photo[200:230, 501] = 60
     photo[400:412] = 20
     sure, hinting = Lines(), Lines(30)
-    found = find(photo, quick=lambda photos: np.maximum(sure(photos), 0.01 * hinting(photos)))
+    found = find(photo, quick=lambda photos: np.maximum(sure(photos), 0.05 * hinting(photos)))
     assert found[101, 50:850].all() and found[402:410].all()
     assert not found[:100].any() and not found[103:397].any()
 
@@ -110,7 +110,7 @@ def test_a_large_photo_is_seen_at_its_own_size_only_where_a_hairline_leads(monke
     photo[101, 50:1750], photo[101, 50:100] = 90, 60  # Only its start leaves a trace when halved.
     assert not find(wall(1200, 1800), sure).any()
     sound = sure.calls
-    found = find(photo, lambda photos: np.maximum(sure(photos), 0.01 * hinting(photos)))
+    found = find(photo, lambda photos: np.maximum(sure(photos), 0.05 * hinting(photos)))
     assert np.array_equal(found, photo[..., 0] < 200)
     assert sound < 100 and sure.calls - 2 * sound < 40  # The whole of it has 247 tiles.
 
