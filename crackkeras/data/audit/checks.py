@@ -97,7 +97,9 @@ def audit_folder(folder: Path, *, crack_label: str | None = None, against: Seque
             jobs.append((replace(example, group=f"{other.name}: {example.group}"), f"set {other.name}", None))
     can_leak = len({split for _, split, _ in jobs}) > 1
     with ThreadPoolExecutor(WORKERS) as pool:
-        outcomes = list(with_bar(pool.map(lambda job: _check(*job, can_leak), jobs), "Reading", len(jobs)))
+        outcomes = list(
+            with_bar(pool.map(lambda job: _check(*job, can_leak=can_leak), jobs), "Reading", len(jobs))
+        )
     read = [outcome for outcome in outcomes if isinstance(outcome, Checked)]
     checked = [one for one in read if one.split in SPLITS]
     problems = inventory.problems + [outcome for outcome in outcomes if isinstance(outcome, Problem)]
@@ -126,7 +128,7 @@ def mean_width_px(crack: NDArray[np.bool_]) -> float | None:
     return 2 * np.count_nonzero(crack) / outline if outline else None
 
 
-def _check(example: Example, split: str, pair: Pair | None, can_leak: bool) -> Checked | Problem:
+def _check(example: Example, split: str, pair: Pair | None, *, can_leak: bool) -> Checked | Problem:
     try:
         photo = read_photo(example.photo)
         mask = read_pair(pair) if pair else Mask(example.read_label(), "")
