@@ -86,7 +86,8 @@ def test_every_weight_gets_a_gradient_in_mixed_precision(name):
     finally:
         keras.config.set_dtype_policy("float32")
     for weight in model.trainable_weights:
-        if weight.name == "kernel" and not weight.numpy().any():  # Until it moves, it passes no gradient on.
+        # Until a matrix of zeros moves, it passes no gradient on.
+        if weight.name.endswith(("kernel", ".up")) and not weight.numpy().any():
             weight.assign(keras.random.normal(weight.shape, stddev=0.01))
     photos, labels = walls(model)
     reached = set()
