@@ -13,11 +13,13 @@ from crackkeras.inference.tiling import Tile
 from crackkeras.inference.windows import Blend, Probability
 from crackkeras.media.pixels import Box, grown
 
+MARKED = 0.3
+NEAR_PX = 5  # What lies this near to a mark belongs to it.
+
 _CELL_PX = 4  # Marks are followed on a grid this coarse, at a sixteenth of the cost.
 _HAIRLINE_PX = 96  # A mark that only a larger size shows must span this.
-_NEAR_PX = 5  # At the smaller size, what lies this near to a mark belongs to it.
 _RIM_CELLS = 4
-_TRACE, _SEEN, _MARKED = 0.01, 0.1, 0.3
+_TRACE, _SEEN = 0.01, 0.1
 _QUICK_ROUND, _CAREFUL_ROUND = 8, 3
 
 Cells = NDArray[np.bool_]
@@ -43,7 +45,7 @@ def with_hairlines(smaller: Smaller, quick: Blend, careful: Blend) -> Probabilit
     def on_grid(levels: NDArray[np.generic]) -> NDArray[np.generic]:
         return enlarged(shrunk(levels, cell), 1, grid)
 
-    unexplained = on_grid(grown(smaller.found >= _MARKED, _NEAR_PX)) == 0
+    unexplained = on_grid(grown(smaller.found >= MARKED, NEAR_PX)) == 0
     # A hairline that was lost mostly leaves a trace.
     traces = np.sqrt(np.asarray(on_grid(smaller.hints), np.float32))
     traces *= (traces >= _TRACE**0.5) & unexplained
@@ -86,7 +88,7 @@ def _look(
         marked = np.zeros_like(seen)
         for tile in tiles:
             peaks = _peaks(blend.probability[tile.seen])
-            seen[_cells(tile.seen)], marked[_cells(tile.seen)] = peaks >= _SEEN, peaks >= _MARKED
+            seen[_cells(tile.seen)], marked[_cells(tile.seen)] = peaks >= _SEEN, peaks >= MARKED
         seen &= unexplained
         new = hairlines(seen) & marked
         if max(np.count_nonzero(new[_cells(tile.seen)]) for tile in tiles) * _CELL_PX < _HAIRLINE_PX / 2:

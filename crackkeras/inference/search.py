@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crackkeras.inference.hairlines import Smaller, spanning, with_hairlines
+from crackkeras.inference.hairlines import MARKED, NEAR_PX, Smaller, spanning, with_hairlines
 from crackkeras.inference.sizes import enlarged, shrinking, shrunk
 from crackkeras.inference.tiling import Mapper
 from crackkeras.inference.windows import Blend, Fed, Probability
@@ -22,12 +22,10 @@ _SHORTEST_SIDE = 64
 
 _HINT, _HINT_PX = 0.02, 24  # So many pixels that reach this in the quick look earn a tile the careful one.
 _FOLLOWED, _FOLLOWED_PX = 0.1, 12
-_MARKED, _SURE = 0.3, 0.8
+_SURE = 0.8
 _QUICK_SAY = 0.3  # The quick look's share of the verdict.
 _CHANCE = 0.002  # The careful look need give a wide mark no more than this.
 _OVERRULED = 0.15  # A gap that only the quick look sees is left in doubt, and not dropped.
-
-_NEAR_PX = 5  # What lies this near to a mark belongs to it.
 
 _GAP_PX = 56  # A wide mark that spans less at a small size is a junction, a chip or a stain.
 _WIDE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
@@ -55,7 +53,7 @@ class Search:
         known, smaller_by = found, 1
         while min(coarse.shape[:2]) >= _STEP * _SHORTEST_SIDE:
             coarse, known, smaller_by = shrunk(coarse, _STEP), shrunk(known, _STEP), smaller_by * _STEP
-            if (gaps := self._gaps(coarse, known < _MARKED)).any():
+            if (gaps := self._gaps(coarse, known < MARKED)).any():
                 np.maximum(found, enlarged(gaps, smaller_by, found.shape), out=found)
                 np.maximum(known, gaps, out=known)
         steps = math.ceil(math.log(factor, _STEP))
@@ -87,7 +85,7 @@ class Search:
         # The careful network can take a gap for a shadow or a hole, and that is the worst miss of all.
         # The quick one can take graffiti for a gap. So where they flatly disagree, a person must judge.
         wide = hints * cv2.dilate(_wide(hints >= _SURE), _WIDE)
-        np.minimum(wide, _OVERRULED, out=wide, where=grown(careful.probability >= _CHANCE, 2 * _NEAR_PX) == 0)
+        np.minimum(wide, _OVERRULED, out=wide, where=grown(careful.probability >= _CHANCE, 2 * NEAR_PX) == 0)
         return np.maximum(found, wide, out=found), hints
 
     def _gaps(self, coarse: Photo, lacking: NDArray[np.bool_]) -> Probability:
@@ -95,7 +93,7 @@ class Search:
         hints, careful = self._begin(coarse)
         wanted = _wide((hints >= _FOLLOWED) & lacking)
         careful.run(tile for tile in careful.waiting if wanted[tile.kept].any())
-        seen = _wide(spanning(_wide(careful.probability >= _MARKED).view(bool), _GAP_PX, _NEAR_PX) & lacking)
+        seen = _wide(spanning(_wide(careful.probability >= MARKED).view(bool), _GAP_PX, NEAR_PX) & lacking)
         # With no second opinion, graffiti passes for a gap, but seldom has a crack along or beyond it.
         agreed = seen if self.quick else _touching(seen, ~lacking)
         gaps = careful.probability * cv2.dilate(agreed, _WIDE, iterations=3)
@@ -119,4 +117,4 @@ def _wide(marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
 def _touching(marked: NDArray[np.uint8], other: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The connected pieces that `other` comes near."""
     pieces = cv2.connectedComponents(marked)[1]
-    return np.asarray(marked * np.isin(pieces, pieces[grown(other, _NEAR_PX) > 0]), np.uint8)
+    return np.asarray(marked * np.isin(pieces, pieces[grown(other, NEAR_PX) > 0]), np.uint8)

@@ -89,7 +89,7 @@ class Dinov2(keras.layers.Layer):
         return self.finish([ops.stop_gradient(outputs[number]) for number in self.handed_on], photo)
 
     def finish(self, handed_on: list[Any], photo: Any) -> Any:
-        """The features of `photo`, from the outputs of the blocks `handed_on`, and in their precision."""
+        """The features of `photo`, from the outputs of the blocks `handed_on`."""
         outputs = dict(zip(self.handed_on, handed_on, strict=True))
         for block in range(self.frozen, max(self.taps)):
             outputs[block + 1] = self._block(outputs[block], block)

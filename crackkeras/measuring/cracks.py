@@ -71,7 +71,7 @@ def measure_cracks(
     traced.sort(key=lambda crack: -crack.length_px)
     cracks = []
     for number, (crack, stations) in enumerate(zip(traced, _read_widths(traced, photo), strict=True), 1):
-        cells, pattern_px = find_pattern(crack.lines, crack.mask_width_px)
+        cells, pattern_px = find_pattern(crack.lines, crack.length_px, crack.mask_width_px)
         measures: dict[str, Any] = {
             "number": number,
             "length_px": round(crack.length_px, 2),

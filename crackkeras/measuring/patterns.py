@@ -15,7 +15,9 @@ _OPEN_SHARE = 0.7
 _LEAST_SHARE = 0.15  # Cells that take up less of a crack than this are a spall on it.
 
 
-def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tuple[None, None]:
+def find_pattern(
+    lines: list[Floats], length_px: float, width_px: float
+) -> tuple[int, int] | tuple[None, None]:
     """The number of cells between a crack's centrelines and their area in pixels, if they make a pattern.
 
     A cell need not be quite closed, since masks miss the finest cracks. The islands in a braided crack,
@@ -55,7 +57,6 @@ def find_pattern(lines: list[Floats], width_px: float) -> tuple[int, int] | tupl
     area = (_clearance(depth <= core) <= core) & (depth > 0) | cells
     rim = np.count_nonzero(area & (depth <= 1))  # The outermost centrelines run through these pixels.
     area_px = round((np.count_nonzero(area) - rim / 2) * shrink**2)
-    length_px = sum(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() for line in lines)
     sides_px = 2 * math.sqrt(area_px * len(radii))
     return (len(radii), area_px) if sides_px >= _LEAST_SHARE * length_px else (None, None)
 
