@@ -77,7 +77,7 @@ def _dice(overlap: Any, total: Any) -> Any:
 def _missed(truth: Any, probability: Any) -> Any:
     """For each image, the mean surprise at the blocks of 4 x 4 px that a crack crosses."""
     crossed, marked = (
-        ops.max_pool(plane, 4, padding="same")
+        ops.max_pool(plane, 4, 4, padding="same")
         for plane in (truth[..., None], ops.cast(probability, "float32"))
     )
     surprise = -ops.log(marked + 1e-12) * crossed

@@ -62,7 +62,12 @@ def open_portions(
     if len(datasets) > 1:
         held_out = {example.group for dataset in datasets for example in dataset.val + dataset.test}
         held_out |= repeated_scenes()
-        datasets = [replace(d, train=Split(e for e in d.train if e.group not in held_out)) for d in datasets]
+        datasets = [
+            dataset  # A paper's split leaks by design, and is left as it was dealt.
+            if recipe.split == "paper" and ingredient.scored
+            else replace(dataset, train=Split(e for e in dataset.train if e.group not in held_out))
+            for ingredient, dataset in zip(recipe.sets, datasets, strict=True)
+        ]
     for dataset in datasets:
         if not dataset.train:
             raise InputError(f"{dataset.name} has no training photos; give a folder that holds some")
@@ -137,7 +142,7 @@ def _split(dataset: Dataset, ingredient: Ingredient, recipe: Recipe) -> Dataset:
         dataset = replace(dataset, train=train, val=val, test=test)
     if ingredient.most:
         dataset = replace(dataset, train=Split(evenly(dataset.train, ingredient.most)))
-    if recipe.split == "paper":
+    if recipe.split == "paper" and ingredient.scored:
         return _paper_split(dataset, ingredient.name, recipe.seed)
     if recipe.split == "folds" and ingredient.scored:
         return _fold(dataset, recipe.fold, recipe.folds)
@@ -168,10 +173,12 @@ def _fold(dataset: Dataset, fold: int, folds: int) -> Dataset:
 
 
 def _paper_split(dataset: Dataset, name: str, seed: int) -> Dataset:
-    """Deal images at random in the proportions of DepthCrackNet's Table 4. Crops of a photo fall apart."""
+    """Deal images at random in a paper's proportions. Crops of a photo fall apart."""
     sizes = CATALOGUE[name].paper_split if name in CATALOGUE else None
     if sizes is None:
-        raise InputError(f"only crack500 and deepcrack have a paper's split, not {name}; leave out --split")
+        raise InputError(
+            f"only crack500, deepcrack and merged have a paper's split, not {name}; leave out --split"
+        )
     examples = dataset.train + dataset.val + dataset.test
     cuts = (np.cumsum(sizes[:2]) / sum(sizes) * len(examples)).round().astype(int)
     hands = np.split(np.random.default_rng(seed).permutation(len(examples)), cuts)

@@ -24,6 +24,11 @@ def heading(rng: Generator) -> complex:
     return complex(np.exp(2j * np.pi * rng.random()))
 
 
+def built_heading(rng: Generator) -> complex:
+    """As `heading`, for built things, which are mostly photographed nearly square."""
+    return heading(rng) if rng.random() < 0.5 else complex(1j ** (rng.integers(2) + rng.normal(0, 0.03)))
+
+
 def somewhere(rng: Generator, shape: tuple[int, ...]) -> complex:
     return complex(rng.random() * shape[1], rng.random() * shape[0])
 

@@ -24,13 +24,6 @@ def _blank(photo: Pixels) -> Pixels:
     return np.zeros(photo.shape[:2], np.uint8)
 
 
-def _built_heading(rng: Generator) -> complex:
-    """Built things are mostly photographed nearly square."""
-    return (
-        brush.heading(rng) if rng.random() < 0.5 else complex(1j ** (rng.integers(2) + rng.normal(0, 0.03)))
-    )
-
-
 def _straight(photo: Pixels, direction: complex, rng: Generator) -> Line:
     reach = np.array([-1.5, 1.5]) * max(photo.shape)
     return np.asarray(brush.somewhere(rng, photo.shape) + direction * reach)
@@ -56,7 +49,7 @@ def _groove(photo: Pixels, cover: Pixels, rng: Generator) -> Pixels:
 
 def _joints(photo: Pixels, rng: Generator) -> Pixels:
     """Saw cuts, slab joints, and the rim of a manhole."""
-    direction = _built_heading(rng)
+    direction = brush.built_heading(rng)
     lines = [_straight(photo, direction * 1j ** rng.integers(2), rng) for _ in range(rng.integers(1, 5))]
     slab = lines[0] + np.array([[0], [1j]]) * np.diff(lines[0])
     outline = np.concatenate([slab[0], slab[1, ::-1]])
@@ -73,7 +66,7 @@ def _joints(photo: Pixels, rng: Generator) -> Pixels:
 
 def _seams(photo: Pixels, rng: Generator) -> Pixels:
     """Where boards or blocks met: as fine, chipped and broken as a crack, but holding one course."""
-    direction, step = _built_heading(rng), rng.uniform(2, 9)
+    direction, step = brush.built_heading(rng), rng.uniform(2, 9)
     lines = [_straight(photo, direction, rng) for _ in range(rng.integers(1, 4))]
     for _ in range(rng.integers(3)):
         foot = rng.choice(lines).mean() + direction * rng.normal(0, 40)
@@ -106,7 +99,9 @@ def _masonry(photo: Pixels, rng: Generator) -> Pixels:
     )
     beds = np.array([-reach, reach]) + 1j * rows
     ends = (heads + 1j * rows).reshape(-1, 1) + np.array([0, 1j * course])
-    lines = np.concatenate([beds, ends]) * _built_heading(rng) + complex(photo.shape[1], photo.shape[0]) / 2
+    lines = (
+        np.concatenate([beds, ends]) * brush.built_heading(rng) + complex(photo.shape[1], photo.shape[0]) / 2
+    )
     mortar = brush.stroke(_blank(photo), lines, brush.log_uniform(rng, 1, course / 6))
     if rng.random() < 0.6:
         count, bricks = cv2.connectedComponents(255 - mortar, connectivity=4)
@@ -134,7 +129,7 @@ def _wires(photo: Pixels, rng: Generator) -> Pixels:
 
 def _paint(photo: Pixels, rng: Generator) -> Pixels:
     """A worn lane marking, single or double."""
-    direction, width = _built_heading(rng), brush.log_uniform(rng, 5, 70)
+    direction, width = brush.built_heading(rng), brush.log_uniform(rng, 5, 70)
     line = _straight(photo, direction, rng)
     lines = [line, line + 1j * direction * width * rng.uniform(1.2, 2)][: rng.integers(1, 3)]
     wear = brush.clouds(rng, photo.shape, rng.uniform(2, 10), int(rng.integers(0, 230)))

@@ -24,10 +24,12 @@ class Augmentation:
         long_shots: The share shrunk further, by up to three times.
         on_cracks: The share of crops that are placed over a crack, not anywhere.
         on_alarms: The share that are placed over a false alarm instead, in photos where mining found one.
+        ledges: The share in which the surface ends at an edge, with another photo beyond it.
         lifted_cracks: The share that get a real crack from another photo.
         gaps: The share that get a rendered fracture, up to 70 px wide.
         smooth_cracks: The share of the samples of smooth surfaces that get a clean crack, if no ragged one.
         light: The strength of changes to brightness, contrast and colour, 0 to 1.
+        painted: The share given a strong colour, as of paint or of a lamp.
         camera: The share given blur, sharpening, noise or JPEG artefacts.
     """
 
@@ -40,6 +42,7 @@ class Augmentation:
     long_shots: float = 0
     on_cracks: float = 0
     on_alarms: float = 0
+    ledges: float = 0
     lookalikes: float = 0
     graffiti: float = 0
     rulers: float = 0
@@ -48,6 +51,7 @@ class Augmentation:
     rendered_cracks: float = 0
     smooth_cracks: float = 0
     light: float = 0
+    painted: float = 0
     grey: float = 0
     camera: float = 0
 
@@ -82,14 +86,26 @@ def crop(pixels: Pixels, view: Pixels, size: int, spot: Pixels) -> tuple[Pixels,
     half = (size - 1) / 2
     slack = np.maximum(middle - half * np.hypot(*view[0]), 0)
     centre = np.clip(spot, middle - slack, middle + slack)
-    matrix = np.column_stack([view, np.round(centre - view @ (half, half))])
+    corner = np.round(centre - view @ (half, half))
+    reached = corner + (size - 1) * np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) @ view.T
+    low, high = np.floor(reached.min(axis=0)).astype(int) - 1, np.ceil(reached.max(axis=0)).astype(int) + 2
+    # Warping mirrors an edge too, but pixel by pixel, which takes several times as long.
+    part, matrix = _mirrored(pixels, low, high), np.column_stack([view, corner - low])
 
     def warp(interpolation: int) -> Pixels:
-        flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(pixels, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT_101)
+        return cv2.warpAffine(part, matrix, (size, size), flags=interpolation | cv2.WARP_INVERSE_MAP)
 
     photo = cv2.cvtColor(warp(cv2.INTER_LINEAR), cv2.COLOR_RGBA2RGB)
     return photo, cv2.extractChannel(warp(cv2.INTER_NEAREST), 3)
+
+
+def _mirrored(pixels: Pixels, low: Pixels, high: Pixels) -> Pixels:
+    """The pixels from (x, y) `low` up to `high`, which may lie outside the photo."""
+    (left, top), (right, bottom) = np.maximum(-low, 0), np.maximum(high - pixels.shape[1::-1], 0)
+    inside = pixels[low[1] + top : high[1], low[0] + left : high[0]]
+    if not (left or top or right or bottom):
+        return inside
+    return cv2.copyMakeBorder(inside, top, bottom, left, right, cv2.BORDER_REFLECT_101)
 
 
 def _shrunk(photo: Pixels, labels: Pixels, size: int) -> tuple[Pixels, Pixels]:
@@ -110,6 +126,9 @@ def relight(photo: Pixels, how: Augmentation, rng: Generator) -> Pixels:
         # A bright photo is not brightened until its cracks burn out.
         table = (min(mean * gain, 0.92) + (levels - mean) * contrast * gain)[:, None] * cast * 255
         photo = cv2.LUT(photo, table.clip(0, 255).round().astype(np.uint8)[None])
+    if how.painted and rng.random() < how.painted:
+        colour = np.exp(rng.normal(0, 0.22, 3))
+        photo = cv2.transform(photo, np.diag(1.1 * colour / colour.max()))
     if rng.random() < how.grey:
         photo = cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return _degrade(photo, rng) if rng.random() < how.camera else photo

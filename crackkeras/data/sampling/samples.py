@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from crackkeras.data.rendering.brush import Pixels, log_uniform
 from crackkeras.data.rendering.cracks import add_crack, add_gap, add_smooth_crack, is_smooth
+from crackkeras.data.rendering.ledges import add_ledge
 from crackkeras.data.rendering.lifting import lift_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
 from crackkeras.data.rendering.markings import add_graffiti, add_ruler
@@ -46,12 +47,11 @@ class Sampler:
     def sample(self, number: int) -> tuple[Pixels, Pixels]:
         """A photo, uint8 `(size, size, channels)`, and its labels, uint8 `(size, size, 1)`."""
         rng, how = np.random.default_rng([self.seed, number]), self.augmentation
-        drawn = (
-            number % len(self.examples)
-            if self.shares is None
-            else self._running_shares.searchsorted(rng.random())
-        )
-        photo, labels = self._cut(int(drawn), how.on_cracks, how.on_alarms, rng)
+        drawn = self._draw(number, rng)
+        photo, labels = self._cut(drawn, how.on_cracks, how.on_alarms, rng)
+        if how.ledges and rng.random() < how.ledges:
+            behind = drawn if rng.random() < 0.5 else self._draw(number + 1, rng)
+            photo, labels = add_ledge((photo, labels), self._cut(behind, 0, 0, rng), rng)
         if rng.random() < how.lookalikes:
             photo = add_lookalike(photo, rng)
         if how.graffiti and rng.random() < how.graffiti:
@@ -71,6 +71,11 @@ class Sampler:
         first = int(step) * self.batch_size
         photos, labels = zip(*map(self.sample, range(first, first + self.batch_size)), strict=True)
         return np.stack(photos), np.stack(labels)
+
+    def _draw(self, number: int, rng: Generator) -> int:
+        if self.shares is None:
+            return number % len(self.examples)
+        return int(self._running_shares.searchsorted(rng.random()))
 
     def _cut(self, drawn: int, on_cracks: float, on_alarms: float, rng: Generator) -> tuple[Pixels, Pixels]:
         pixels, spots, alarms = self.examples[drawn]

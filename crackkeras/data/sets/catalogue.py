@@ -24,7 +24,7 @@ class Entry:
         photos, labels: Patterns for the end of a path, whose named groups pair a photo with its label.
         origin: Gives a photo's source and split, or None to leave it out.
         digest: Of every photo and label, by `download.digest`.
-        paper_split: The sizes of train, val and test in DepthCrackNet's paper, which drew them at random.
+        paper_split: The proportions of train, val and test in the paper that uses it, drawn at random.
     """
 
     name: str
@@ -123,6 +123,7 @@ _ENTRIES = (
         labels=rf"/masks/{_NAME}\.jpg",
         origin=origins.merged,
         digest="f7ddb1507d45232b3f89430d442e55daff016982c7ccc272e237970fcd4b3b80",
+        paper_split=(6, 2, 2),
     ),
     Entry(
         name="brazil",
