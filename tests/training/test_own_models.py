@@ -33,7 +33,8 @@ def network(width=2, middle=lambda x: x, seed=0, extra=False):
     crack = layers.Conv2D(1, 1, activation="sigmoid", name="crack")(x)
     if not extra:
         return keras.Model(photo, crack)
-    return keras.Model(photo, [layers.Conv2D(1, 1, 4, activation="sigmoid", name="coarse")(x), crack])
+    # Not 1x1: with a stride and few channels, oneDNN's gradient of that writes past its memory.
+    return keras.Model(photo, [layers.Conv2D(1, 4, 4, activation="sigmoid", name="coarse")(x), crack])
 
 
 class Squashing(layers.Layer):
@@ -47,7 +48,7 @@ class Subclassed(keras.Model):
     def __init__(self, activation=ops.relu):
         super().__init__()
         self.activation, self.body = activation, layers.Conv2D(2, 3, padding="same")
-        self.head, self.side = (layers.Conv2D(1, 1, stride, activation="sigmoid") for stride in (1, 2))
+        self.head, self.side = (layers.Conv2D(1, side, side, activation="sigmoid") for side in (1, 2))
 
     def call(self, photo, training=False):
         x = self.activation(self.body(photo / 255.0 - 0.5))
