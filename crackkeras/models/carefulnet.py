@@ -5,7 +5,6 @@ from pathlib import Path
 import keras
 from keras import KerasTensor, layers
 
-from crackkeras.errors import InputError
 from crackkeras.layers import dinov2
 from crackkeras.layers.blocks import imagenet_normalise, photo_input
 from crackkeras.layers.checkpoints import read_checkpoint
@@ -14,8 +13,7 @@ from crackkeras.layers.swin import gelu
 from crackkeras.models.hairlinenet import decode, mobilenet_features
 from crackkeras.models.pretrained import Weights
 
-_DINO_WIDTH = 384
-_DEPTHS = (4, 8, 12)
+_DINO_WIDTH, _TAPS = 384, (4, 6, 8)
 _HIDDEN = 192
 _DILATIONS = (1, 2, 1)
 # The new layers start from nothing beside trained ones. Under Adam, a larger input is a higher learning rate.
@@ -23,11 +21,7 @@ _GAIN = 4.0
 
 
 def carefulnet(
-    *,
-    size: int | None = None,
-    weights: Weights = "imagenet",
-    dino_weights: str | Path = "imagenet",
-    blocks: int = 8,
+    *, size: int | None = None, weights: Weights = "imagenet", dino_weights: str | Path = "imagenet"
 ) -> keras.Model:
     """Build our own careful network, untrained for cracks. `load_model("carefulnet")` gives the trained one.
 
@@ -36,17 +30,14 @@ def carefulnet(
         weights: MobileNetV3's start: "imagenet" or a copy of its safetensors file. None starts both
             encoders at random.
         dino_weights: A copy of DINOv2-small's safetensors file, in place of the download.
-        blocks: How many of DINOv2's blocks to keep: 4, 8 or all 12. The later half of them are tuned.
 
     Returns:
         A model from RGB levels 0 to 255, `(N, H, W, 3)`, to the crack's probability, `(N, H, W, 1)`.
     """
-    if blocks not in _DEPTHS:
-        raise InputError(f"blocks is {blocks!r}; give 4, 8 or 12")
     photo = photo_input(size)
     normalised = imagenet_normalise(photo)
     features = mobilenet_features(normalised, weights=weights)
-    dino = dinov2.Dinov2(_DINO_WIDTH, (blocks // 2, 3 * blocks // 4, blocks), tuned=blocks // 2, name="dino")
+    dino = dinov2.Dinov2(_DINO_WIDTH, _TAPS, tuned=max(_TAPS) // 2, name="dino")
     if weights is not None:
         dino.take(read_checkpoint(dinov2.REPOSITORY, dino_weights))
     x = _fast_learning(dino(normalised), _HIDDEN, keras.initializers.VarianceScaling(1 / _GAIN**2), "advice")
