@@ -12,12 +12,11 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-T = TypeVar("T")
 
 LINE_EVERY_S = 10
 _changing = threading.Lock()
@@ -26,7 +25,7 @@ _changing = threading.Lock()
 class Bar:
     """How far some work has come. A `total` of None is unknown, and one of 1 makes `done` a share."""
 
-    def __init__(self, title: str, total: float | None, task: "TaskID | None") -> None:
+    def __init__(self, title: str, total: float | None, task: TaskID | None) -> None:
         self.title, self.total, self.done, self._task = title, total, 0.0, task
         self._started = self._printed = time.monotonic()
 
@@ -63,7 +62,7 @@ def progress(title: str, total: float | None) -> Iterator[Bar]:
                 display.stop()
 
 
-def with_bar(items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
+def with_bar[T](items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
     """Pass the items on, and show how many have gone by."""
     with progress(title, len(items) if isinstance(items, Sized) else total) as bar:
         for item in items:
@@ -77,7 +76,7 @@ def say(words: str) -> None:
 
 
 @cache
-def _display() -> "Progress":
+def _display() -> Progress:
     from rich.console import Console
     from rich.progress import Progress, TextColumn
 

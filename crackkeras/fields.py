@@ -1,16 +1,14 @@
 """Fields from TOML or JSON to a typed record. msgspec checks them; a mistake is named with its choices."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from crackkeras.errors import InputError
 
-Record = TypeVar("Record")
 
-
-def checked(fields: Any, kind: type[Record], *, pass_over_unknown: bool = False) -> Record:
+def checked[Record](fields: Any, kind: type[Record], *, pass_over_unknown: bool = False) -> Record:
     """`fields` as a `kind`, or an `InputError` that names the field at fault."""
     _check_choices(fields, inspect.type_info(kind), "", pass_over_unknown)
     try:

@@ -16,7 +16,7 @@ def section(title: str, lines: Sequence[object], shown: int = SHOWN) -> list[str
     )
 
 
-def audit_lines(audit: "Audit") -> list[str]:
+def audit_lines(audit: Audit) -> list[str]:
     lines = [
         f"Labels: {audit.format}",
         *(f"  {count} read as: {rule}" for rule, count in audit.rules.items()),

@@ -28,7 +28,7 @@ def _check_out(out: Path | None) -> Path | None:
 def _holds_scores(out: Path) -> bool:
     try:
         return {"format", "protocol", "threshold"} <= set(json.loads((out / "scores.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return False
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from crackkeras.survey.runner import Summary
 
 
-def run_and_tell(run: Callable[[], "Summary"], out: Path) -> None:
+def run_and_tell(run: Callable[[], Summary], out: Path) -> None:
     """Run a survey, sum it up on standard error, and exit with 1 if any input failed."""
     again = "What is done is kept: run the same command again to go on."
     try:

@@ -77,7 +77,7 @@ class Detector:
 
     def __call__(
         self,
-        photo: "str | os.PathLike[str] | NDArray[Any] | Image.Image",
+        photo: str | os.PathLike[str] | NDArray[Any] | Image.Image,
         *,
         mm_per_px: float | None = None,
         marker_mm: float | None = None,

@@ -29,7 +29,7 @@ class Packed:
                 )
 
     def __getitem__(self, box: Box) -> NDArray[Any]:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape)
+        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
         window = np.zeros((bottom - top, right - left), self.dtype)
         # A part is filed under the cell of its corner, and may reach into the next.
         cells = product(

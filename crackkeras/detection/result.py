@@ -61,7 +61,7 @@ class Result:
         """The marks that are faint, or straight like a joint. They are measured, but not in the mask."""
         return self._findings.doubtful
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the photo with its mask and numbered cracks, on a new figure unless axes are given."""
         from crackkeras.reporting.plots import plot_cracks
 

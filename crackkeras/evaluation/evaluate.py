@@ -86,7 +86,7 @@ class Evaluation:
         against = {"against": others[0].to_json(), "comparison": compare(first, others[0])} if others else {}
         return first.to_json() | against
 
-    def plot_worst(self) -> "Figure":
+    def plot_worst(self) -> Figure:
         """The first one's worst images."""
         from crackkeras.evaluation.gallery import Shown, plot_gallery, worst
 

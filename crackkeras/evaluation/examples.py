@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,6 @@ from crackkeras.scoring.scores import ImageScore, Protocol, Scores, score_image
 from crackkeras.scoring.sweep import Sweep, sweep
 from crackkeras.scoring.tolerance import TOLERANCE_PX
 
-Found = TypeVar("Found")
-Scored = TypeVar("Scored")
 # From uint8 (H, W, 3) RGB to (H, W) crack probabilities. It is called from the caller's thread only.
 Predict = Callable[[NDArray[np.uint8]], NDArray[Any]]
 
@@ -49,7 +47,7 @@ class Predictor:
         return replace(Scores.collect(scored, protocol), about=self.about)
 
 
-def score_each(
+def score_each[Found, Scored](
     examples: Iterable[Example],
     predict: Callable[[Example], Found],
     score: Callable[[Example, Found], Scored],

@@ -36,7 +36,7 @@ class Answer(NamedTuple):
 
 
 def measure_detector(
-    detector: "Detector",
+    detector: Detector,
     split: str = "val",
     lines: Sequence[str] | None = None,
     conditions: Sequence[str] = ("native",),
@@ -118,7 +118,9 @@ def _take_readings(
             ]
     steadiness = []
     if "steadiness" in lines and "bridges" in photos:
-        steadiness = list(map(_steadiness, *(under(name, "bridges") for name in ("native", "half", "moved"))))
+        steadiness = list(
+            map(_steadiness, *(under(name, "bridges") for name in ("native", "half", "moved")), strict=True)
+        )
     return Readings(threshold, by_condition, steadiness)
 
 

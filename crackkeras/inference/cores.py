@@ -4,10 +4,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
 def core_count() -> int:
@@ -22,7 +18,9 @@ class Cores:
         self.count = count or core_count()
         self._pool = ThreadPoolExecutor(self.count, "tile")
 
-    def map(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    def map[Item, Outcome](
+        self, function: Callable[[Item], Outcome], items: Iterable[Item]
+    ) -> Iterator[Outcome]:
         """Like `map`, in parallel. Unlike a pool's own, it draws only a few items ahead."""
         ahead: deque[Future[Outcome]] = deque()
         for item in items:

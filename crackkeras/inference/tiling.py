@@ -24,7 +24,7 @@ class Tile(NamedTuple):
     kept: Box
 
     @classmethod
-    def whole(cls, height: int, width: int) -> "Tile":
+    def whole(cls, height: int, width: int) -> Tile:
         """All of a photo, as one tile."""
         box = slice(0, height), slice(0, width)
         return cls(box, box)

@@ -67,7 +67,7 @@ class Crack:
     widest_y: float
     width_under_px: float | None
     width_source: Literal["photo", "mask"]
-    width_status: "WidthStatus"
+    width_status: WidthStatus
     photo_share: float
     mask_width_px: float
     area_px: int

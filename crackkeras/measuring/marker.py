@@ -78,7 +78,7 @@ def without_markers(mask: NDArray[np.generic], markers: list[Marker]) -> NDArray
     return np.asarray(cleared.view(bool))
 
 
-def _dictionary() -> "cv2.aruco.Dictionary":
+def _dictionary() -> cv2.aruco.Dictionary:
     return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 
 

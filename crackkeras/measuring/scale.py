@@ -28,7 +28,7 @@ class Scale:
     reach_px: float = math.inf
 
     @classmethod
-    def uniform(cls, mm_per_px: float, source: str = "given") -> "Scale":
+    def uniform(cls, mm_per_px: float, source: str = "given") -> Scale:
         """The scale of a picture taken square on."""
         if not 0 < mm_per_px < math.inf:
             raise InputError(f"the scale is {mm_per_px} mm a pixel: give a number above zero")

@@ -62,8 +62,8 @@ class Measuring:
         }
 
     def measure(
-        self, mask: "Windowed", photo: "Windowed | None", scale: "Scale | None" = None
-    ) -> tuple[list["Crack"], "Scale | None"]:
+        self, mask: Windowed, photo: Windowed | None, scale: Scale | None = None
+    ) -> tuple[list[Crack], Scale | None]:
         """Measure and class the cracks, and return the scale used.
 
         `scale` is the picture's own, from a georeference or the table. `mm_per_px` or a marker overrides it.

@@ -43,7 +43,7 @@ class Standard:
         return {name: getattr(self, name) for name in _STORED}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Standard":
+    def from_json(cls, stored: Mapping[str, Any]) -> Standard:
         own = cls(stored["title"], tuple(stored["classes"]), tuple(stored["limits_mm"]))
         named = next((standard for standard in STANDARDS.values() if standard.title == own.title), own)
         return replace(named, width=stored["width"])
@@ -58,12 +58,12 @@ class Standard:
         """The class of a range of widths, or all that it spans, as in "moderate or wide"."""
         return _OR.join(self.classes[self.class_of(low_mm) : self.class_of(high_mm) + 1])
 
-    def classify(self, crack: "Crack") -> str:
+    def classify(self, crack: Crack) -> str:
         """A crack's class or classes, by the range of its mean or its greatest width."""
         low, high = (getattr(crack, f"{self.width}_width_{end}_mm") for end in ("low", "high"))
         return UNDETERMINED if low is None else self.name(low, high)
 
-    def lengths(self, crack: "Crack") -> dict[str, float] | None:
+    def lengths(self, crack: Crack) -> dict[str, float] | None:
         """A crack's length in mm in each class or span of them, by the width that each stretch holds."""
         if crack.length_mm is None or crack.station_mm_per_px is None:
             return None
@@ -128,7 +128,7 @@ def find_standard(name_or_limits: str, width: Literal["mean", "max"] | None = No
     return replace(standard, width=width or standard.width)
 
 
-def find_kind(crack: "Crack", road_direction_deg: float) -> str:
+def find_kind(crack: Crack, road_direction_deg: float) -> str:
     """Whether a crack is a pattern of cells, or else runs more along the road or across it."""
     if crack.pattern_area_px is not None:
         return "pattern"

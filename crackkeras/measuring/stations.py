@@ -59,7 +59,7 @@ class Stations:
         """Where the best guess rests on more than the width of a mask that may be loose."""
         return np.asarray(self.resolved | (self.source == ReadFrom.PHOTO))
 
-    def __getitem__(self, some: slice) -> "Stations":
+    def __getitem__(self, some: slice) -> Stations:
         return Stations(*(values[some] for values in vars(self).values()))
 
     def widest(self, *, has_width: bool) -> int:

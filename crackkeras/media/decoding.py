@@ -100,7 +100,7 @@ def _too_large(path: Path, size: str) -> InputError:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple["Image.Image | TiffPage", int]]:
+def _opened(path: Path) -> Iterator[tuple[Image.Image | TiffPage, int]]:
     """The file's header and orientation. Any failure to decode within the block names the file."""
     try:
         with _open_tiff(path) if is_tiff(path) else _open_pillow(path) as source:
@@ -141,7 +141,7 @@ def _open_pillow(path: Path) -> Iterator[Image.Image]:
 
 
 @contextmanager
-def _open_tiff(path: Path) -> Iterator["Image.Image | TiffPage"]:
+def _open_tiff(path: Path) -> Iterator[Image.Image | TiffPage]:
     """tifffile keeps deep samples and extra bands; Pillow knows the other colour spaces."""
     import tifffile
 
@@ -160,13 +160,13 @@ def _open_tiff(path: Path) -> Iterator["Image.Image | TiffPage"]:
         yield image
 
 
-def _stored_size(source: "Image.Image | TiffPage") -> tuple[int, int]:
+def _stored_size(source: Image.Image | TiffPage) -> tuple[int, int]:
     if isinstance(source, Image.Image):
         return source.height, source.width
     return source.imagelength, source.imagewidth
 
 
-def _orientation(source: "Image.Image | TiffPage") -> int:
+def _orientation(source: Image.Image | TiffPage) -> int:
     if not isinstance(source, Image.Image):
         value = source.tags.valueof("Orientation")
     elif source.format == "TIFF":
@@ -228,7 +228,7 @@ def _to_array(image: Image.Image) -> NDArray[Any]:
     return pixels
 
 
-def _from_tiff(page: "TiffPage") -> Bitmap:
+def _from_tiff(page: TiffPage) -> Bitmap:
     import tifffile
 
     ends = np.add(page.dataoffsets, page.databytecounts)

@@ -30,7 +30,7 @@ class Georeference:
     centre: tuple[float, float]
 
     @classmethod
-    def of(cls, raster: Raster) -> "Georeference | None":
+    def of(cls, raster: Raster) -> Georeference | None:
         """None unless the raster has a true grid, and a coordinate system to give the grid's unit."""
         dataset = raster.dataset
         if not dataset.crs or _counts_pixels(dataset.transform, dataset.height):

@@ -30,7 +30,7 @@ class MapReader:
     graded: bool = False
 
     @classmethod
-    def for_set(cls, files: Sequence[Path], asked: MaskReader) -> "MapReader":
+    def for_set(cls, files: Sequence[Path], asked: MaskReader) -> MapReader:
         """Learn from a sample of the files. `asked` reads them if they are masks of several classes."""
         is_chosen = asked.crack_label is not None
         values, all_grey, on_white, telling = set[int | float](), True, 0, 0

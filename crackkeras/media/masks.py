@@ -95,7 +95,7 @@ class MaskReader:
     strict: bool = False
     others_void: bool = False
 
-    def for_set(self, files: Sequence[Path], *, mixed: bool = False) -> "MaskReader":
+    def for_set(self, files: Sequence[Path], *, mixed: bool = False) -> MaskReader:
         """A reader that has learnt, from a sample of the files, what this one's `crack_label` leaves open.
 
         Unless they may be `mixed`, they must all hold one class.
@@ -106,7 +106,7 @@ class MaskReader:
         return self.learn(((path, partial(MaskReader().read, path)) for path in sample), mixed=mixed)
 
     @classmethod
-    def learn(cls, masks: Iterable[tuple[Path, Callable[[], Mask]]], *, mixed: bool = False) -> "MaskReader":
+    def learn(cls, masks: Iterable[tuple[Path, Callable[[], Mask]]], *, mixed: bool = False) -> MaskReader:
         """Learn from masks, each given as its file and a function that reads it as if it stood alone."""
         votes: Counter[tuple[Colour | None, Colour]] = Counter()
         classes: dict[Colour, tuple[Shade, Path]] = {}

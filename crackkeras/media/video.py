@@ -88,8 +88,8 @@ def read_frames(path: Path, every_s: float, *, skip: Collection[int | None] = ()
 
 
 def _chosen(
-    container: "InputContainer", every_s: Fraction
-) -> Iterator[tuple[int, Fraction, float, "VideoFrame"]]:
+    container: InputContainer, every_s: Fraction
+) -> Iterator[tuple[int, Fraction, float, VideoFrame]]:
     if not container.streams.video:
         raise EOFError("it holds no pictures")
     stream = container.streams.video[0]
@@ -116,14 +116,14 @@ def _chosen(
         raise EOFError(f"it ends at {float(time + shown):.1f} s of {promised:.1f} s")
 
 
-def _decoded(container: "InputContainer") -> Iterator["VideoFrame"]:
+def _decoded(container: InputContainer) -> Iterator[VideoFrame]:
     for packet in container.demux(container.streams.video[0]):
         if packet.is_corrupt:
             raise EOFError("part of a frame is missing")
         yield from packet.decode()
 
 
-def _promised_s(container: "InputContainer") -> float:
+def _promised_s(container: InputContainer) -> float:
     """How long the header says that the pictures last, or 0. The sound may last longer."""
     stream = container.streams.video[0]
     if stream.duration and stream.time_base:
@@ -136,7 +136,7 @@ def _promised_s(container: "InputContainer") -> float:
     return 0
 
 
-def _to_rgb(frame: "VideoFrame", container: "InputContainer") -> NDArray[np.uint8]:
+def _to_rgb(frame: VideoFrame, container: InputContainer) -> NDArray[np.uint8]:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     signs = () if matrix is None else np.sign(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]]).tolist()
     # Camcorders store oblong pixels, which would make lengths depend on their direction.

@@ -42,7 +42,7 @@ def clear_summaries(out: Path) -> None:
     """Take away the tables and the report."""
     try:
         written = json.loads((out / _WRITTEN).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         written = {}
     for name in SUMMARIES:
         if written is None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 
@@ -27,8 +27,6 @@ SUMMARIES = (
     *("images.csv", "cracks.csv", "doubtful.csv", "report.html"),
     *(GEOJSON, DOUBTFUL_GEOJSON, PHOTOS_GEOJSON, DXF, MAP_DXF),
 )
-
-T = TypeVar("T")
 
 
 def is_run(folder: Path) -> bool:
@@ -79,7 +77,7 @@ def read_record(out: Path, offset: int) -> Record:
         return _parse(file.readline())
 
 
-def from_line(line: bytes, kind: type[T]) -> T:
+def from_line[T](line: bytes, kind: type[T]) -> T:
     """One line of JSON. Raises `msgspec.ValidationError` for a wrong field, and else `ValueError`."""
     try:
         return msgspec.json.decode(line, type=kind)

@@ -114,7 +114,7 @@ def along(lines: Iterable[ArrayLike]) -> Floats:
     return np.concatenate(parts)
 
 
-def tree_of(points: Floats) -> "KDTree":
+def tree_of(points: Floats) -> KDTree:
     from scipy.spatial import KDTree
 
     return KDTree(points)
@@ -158,7 +158,7 @@ class Claim:
     reach_px: float
 
     def __getitem__(self, box: tuple[slice, slice], /) -> Flags:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape)
+        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
         window, corners = (
             np.zeros((bottom - top, right - left), bool),
             np.array([[left, top], [right, bottom]]),

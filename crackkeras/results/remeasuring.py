@@ -55,7 +55,7 @@ class Remeasurer(ExitStack):
         path = self._out / REVIEWED / f"{hashlib.sha256(question).hexdigest()[:24]}.json"
         try:
             found = json.loads(path.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             mask = self.claim(points, np.concatenate([rivals(), removed]), width_px)
             radius = round(width_px) + 2
             removed = removed[distances(removed, points, radius + 2) > radius + 1]
@@ -107,7 +107,7 @@ class _Mended:
         return self.photo.shape
 
     def __getitem__(self, box: tuple[slice, slice], /) -> NDArray[Any]:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape)
+        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
         window = self.photo[box]
         near = self.points[within(self.points, np.array([[left, top], [right, bottom]]), self.radius)]
         if len(near) and window.size:

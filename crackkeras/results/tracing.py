@@ -24,7 +24,7 @@ def checked_points(record: Record, given: ArrayLike, fewest: int, most: int = _M
     """Points as an `(n, 2)` array. Those outside the picture go to its border."""
     try:
         points = np.array(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points = np.empty(0)
     if points.shape[1:] != (2,) or not fewest <= len(points) <= most or not np.isfinite(points).all():
         count = fewest if fewest == most else f"{fewest} to {most:,}"

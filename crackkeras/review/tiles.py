@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -18,8 +17,6 @@ from crackkeras.measuring.pictures import Windowed
 from crackkeras.media.rasters import is_georeferenced
 from crackkeras.results.originals import open_masks, open_photo, photo_path
 from crackkeras.results.records import Record
-
-T = TypeVar("T")
 
 TILE_PX = 512
 COARSEST = 4  # Further out, the page shows the report's small copy.
@@ -37,7 +34,7 @@ class Pictures:
         self._raster_thread, self._raster_files = ThreadPoolExecutor(1, "raster"), ExitStack()
         self._raster: tuple[object, Windowed] | None = None
 
-    def use(self, record: Record, work: Callable[[Windowed], T]) -> T:
+    def use[T](self, record: Record, work: Callable[[Windowed], T]) -> T:
         """Do some work on a record's picture."""
         key, path = (record.key, record.stamp), photo_path(self._out, record) or self._out / str(record.mask)
         if is_georeferenced(path):

@@ -91,7 +91,7 @@ class Scores:
     about: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def collect(cls, scored: Iterable[tuple[ImageScore, Sweep]], protocol: Protocol) -> "Scores":
+    def collect(cls, scored: Iterable[tuple[ImageScore, Sweep]], protocol: Protocol) -> Scores:
         """Gather what `score_image` returns, one image at a time."""
         images, pooled = [], Sweep()
         for image, swept in scored:

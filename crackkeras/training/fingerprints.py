@@ -107,7 +107,7 @@ def _settings(value: Any, depth: int = 0) -> Any:
             return inner([type(value).call, {k: v for k, v in vars(value).items() if _steers(k, v)}])
     try:
         return [type(value).__name__, inner(value.get_config())]
-    except (AttributeError, NotImplementedError, TypeError, ValueError):
+    except AttributeError, NotImplementedError, TypeError, ValueError:
         return type(value).__name__
 
 

@@ -43,7 +43,7 @@ def main() -> None:
     found, truth = draw_pairs()
     ways: dict[str, Callable[[], float]] = {
         "scikit-learn confusion_matrix": lambda: scikit_learn(found, truth),
-        "pooled scores": lambda: sum(map(count, found, truth), Counts()).f1,
+        "pooled scores": lambda: sum(map(count, found, truth, strict=True), Counts()).f1,
         "pooled scores and their intervals": lambda: evaluate(found, truth, quick=True)["f1"],
         "every score": lambda: evaluate(found, truth)["f1"],
     }
@@ -57,7 +57,7 @@ def main() -> None:
         print(f"{name:<36}{times[-1][0]:7.2f} s {speed}  CPU {times[-1][1]:6.2f} s  F1 {f1:.6f}")
     for size in (100, 1000, 10_000):
         tracemalloc.start()
-        sum(map(count, copies(found, size), copies(truth, size)), Counts())
+        sum(map(count, copies(found, size), copies(truth, size), strict=True), Counts())
         pooled = tracemalloc.get_traced_memory()[1] / 2**20
         evaluate(copies(found, size), copies(truth, size), quick=True).to_json()
         with_intervals = tracemalloc.get_traced_memory()[1] / 2**20

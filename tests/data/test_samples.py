@@ -72,7 +72,7 @@ def test_worker_processes_make_the_same_batches():
     own = sampler(barred(90, 120), load_recipe("hairlinenet").augmentation)
     with in_processes(own.batch, 2) as make:
         for step in range(4):
-            assert all(map(np.array_equal, make(step), own.batch(step)))
+            assert all(map(np.array_equal, make(step), own.batch(step), strict=True))
 
 
 @given(seeds, st.sampled_from([add_crack, add_gap, add_smooth_crack]))

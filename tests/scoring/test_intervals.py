@@ -66,7 +66,7 @@ def test_the_p_value_is_scipys_permutation_test():
 
 
 def test_only_scores_of_the_same_images_are_compared():
-    images = tuple(map(ImageScore, names(40), names(40), tallies(FOUND)))
+    images = tuple(map(ImageScore, names(40), names(40), tallies(FOUND), strict=True))
     scores, fewer = (Scores(Protocol(quick=True), some, Sweep()) for some in (images, images[1:]))
     same = compare(scores, scores)
     assert not same["more_than_noise"] and same["scores"]["f1"]["p_value"] == 1

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 from crackkeras.data.labels.naming import (
     bare_stem,
@@ -20,9 +19,6 @@ from crackkeras.data.labels.naming import (
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES
 from crackkeras.media.masks import Mask
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class Problem:
         return self.message
 
     @classmethod
-    def of(cls, path: Path, words: str) -> "Problem":
+    def of(cls, path: Path, words: str) -> Problem:
         return cls(path, f"{path} {words}")
 
 
@@ -80,7 +76,7 @@ class Labelling:
     notes: list[Problem] = field(default_factory=list)
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -3,8 +3,6 @@
 The file is memory-mapped, so a set may be larger than the machine's memory.
 """
 
-from __future__ import annotations
-
 import tempfile
 import threading
 from collections.abc import Sequence
