@@ -68,7 +68,7 @@ def draw_centrelines(
         tips[free] = origin[free] + reach[:, None] * heading[free]
     for ends in ends_at.values():
         tips[ends] = _meeting_point(
-            origin[ends], heading[ends], pixels[ends].mean(axis=0), radius[ends].max()
+            origin[ends], heading[ends], pixels[ends].mean(axis=0), float(radius[ends].max())
         )
     return [Centreline(*core, pair) for core, pair in zip(cores, tips.reshape(-1, 2, 2), strict=True)]
 

@@ -118,3 +118,11 @@ def test_the_papers_split_has_the_papers_counts(real_data):
     (part,) = open_portions(recipe, partial(load_dataset, data_dir=real_data))
     assert part.describe()["photos"] == {"train": 429, "val": 54, "test": 54}
     assert len({e.photo for e in part.dataset.train + part.dataset.val + part.dataset.test}) == 537
+
+
+def test_in_a_mix_only_the_scored_sets_get_their_papers_split(real_data):
+    sets = [{"name": "deepcrack"}, {"name": "cfd", "scored": False}]
+    load = partial(load_dataset, data_dir=real_data)
+    dealt, added = open_portions(load_recipe("hairlinenet", {"sets": sets, "split": "paper"}), load)
+    assert dealt.describe()["photos"] == {"train": 429, "val": 54, "test": 54}
+    assert {e.name for e in added.dataset.train} <= {e.name for e in load("cfd").train}

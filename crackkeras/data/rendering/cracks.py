@@ -55,7 +55,7 @@ def add_gap(photo: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
     crack, cover = cover > 0, brush.soften(cover, rng.uniform(0.6, 1 + width / 25))
     if rng.random() < 0.4:  # Broken lips, which catch the light or hold dirt.
         lips = brush.thin_out(brush.soften(cover, width / 3), brush.clouds(rng, shape, width / 2))
-        level = rng.choice([30.0, 230.0])
+        level = float(rng.choice([30, 230]))
         photo = brush.tint(photo, lips, (level, level, level), rng.uniform(0.3, 0.9))
     # The gap hides the surface's own pattern. Rubble and a lit wall show dimly in its place.
     inside = brush.thin_out(brush.clouds(rng, shape, width), brush.clouds(rng, shape, rng.uniform(2, 9), 110))
@@ -137,7 +137,7 @@ def _sink(
 def _glide(start: complex, reach: complex, rng: Generator) -> Line:
     """A line as long as `reach` that is straight, bent or gently waving."""
     along = np.linspace(0, 1, _POINTS)
-    bend, wave = rng.choice([(0, 0), (0, 0), (1, 0), (0.3, 1)])
+    bend, wave = [(0, 0), (0, 0), (1, 0), (0.3, 1)][rng.integers(4)]
     bearing = bend * rng.normal(0, 1.5) * along
     for turns in rng.uniform(1, 6, 2):
         bearing += wave * rng.uniform(0.1, 0.5) * np.sin(2 * np.pi * (turns * along + rng.random()))
