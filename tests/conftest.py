@@ -80,7 +80,7 @@ def write_video():
         options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
         with av.open(str(path), "w", container_options=options) as container:
             stream = container.add_stream("libx264", rate=10, options={"crf": "10", "preset": "veryfast"})
-            stream.height, stream.width = frames[0].shape[:2]
+            stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
             adjust(stream)
             for number, pixels in enumerate(frames):
                 frame = av.VideoFrame.from_ndarray(pixels, "rgb24")

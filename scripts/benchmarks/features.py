@@ -59,7 +59,7 @@ def write_video(path: Path, pictures: Iterator[NDArray[np.uint8]], seconds: int)
     """Full HD at 25 frames a second, panning over a new picture in each second."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate=25, options={"preset": "ultrafast"})
-        stream.height, stream.width = 1080, 1920
+        stream.cctx.height, stream.cctx.width = 1080, 1920
         for picture in islice(pictures, seconds):
             for left in range(0, 50, 2):
                 container.mux(

@@ -96,7 +96,7 @@ def test_interlaced_frames_show_a_crack_once_and_still_ones_keep_every_row(
     tmp_path, write_video, concrete, moved_px, flagged
 ):
     def interlace(stream):
-        stream.options |= {"flags": "+ildct+ilme", "x264-params": "tff=1"} if flagged else {}
+        stream.cctx.options |= {"flags": "+ildct+ilme", "x264-params": "tff=1"} if flagged else {}
 
     wall = concrete(192, 256)
     wall[:, 100:104] = wall[51] = 30
