@@ -34,7 +34,7 @@ def train(
     ] = None,
     split: Annotated[
         str | None,
-        Option(help="official; paper, for DepthCrackNet's random split; or folds, with --set fold=N."),
+        Option(help="official; paper, for a paper's random split; or folds, with --set fold=N."),
     ] = None,
     changes: Annotated[
         list[str] | None,
