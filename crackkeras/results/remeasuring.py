@@ -107,7 +107,7 @@ class _Mended:
         return self.photo.shape
 
     def __getitem__(self, box: tuple[slice, slice], /) -> NDArray[Any]:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
+        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape[:2], strict=True)
         window = self.photo[box]
         near = self.points[within(self.points, np.array([[left, top], [right, bottom]]), self.radius)]
         if len(near) and window.size:
