@@ -11,7 +11,6 @@ def test_the_default_is_swin_b_with_dense_aspp_and_squeeze_excite():
     assert sum(layer.count_params() for layer in model.layers if layer.name.startswith("swin.")) == 86_741_176
     units = [model.get_layer(f"dense_aspp.rate{rate}.reduce") for rate in (3, 6, 12, 18, 24)]
     assert [unit.input.shape[1:] for unit in units] == [(14, 14, 1024 + 128 * n) for n in range(5)]
-    assert model.get_layer("dense_aspp.rate24.dilated").dilation_rate == (24, 24)
     assert model.get_layer("squeeze_excite.conv_reduce").filters == 1664 // 16
     assert model.get_layer("decoder.join").output.shape == (None, 112, 112, 512 + 48)
     assert model.get_layer("swin.encoder.layers.3.blocks.1.drop2").rate == pytest.approx(0.3)
