@@ -68,19 +68,6 @@ def test_smooth_cracks_are_drawn_only_on_smooth_surfaces():
     assert not sampler(Decoded(coarse, np.empty((0, 2))), how).batch(0)[1].any()
 
 
-def test_a_ledge_shades_the_surface_and_is_never_labelled_a_crack():
-    sound = Decoded(np.full((64, 64, 4), (200, 200, 200, 0), np.uint8), np.empty((0, 2)))
-    photos, labels = replace(sampler(sound, Augmentation(ledges=1)), batch_size=40).batch(0)
-    assert not labels.any()
-    assert np.mean(np.ptp(photos, axis=(1, 2, 3)) > 20) > 0.8
-
-
-def test_paint_colours_a_photo_and_leaves_its_crack_dark():
-    photos, labels = replace(sampler(barred(64, 64), Augmentation(painted=1)), batch_size=20).batch(0)
-    assert np.median(np.ptp(photos[:, 0, 0], axis=-1)) > 20
-    assert np.array_equal(photos.max(axis=-1) < 100, labels[..., 0] == 1)
-
-
 def test_worker_processes_make_the_same_batches():
     own = sampler(barred(90, 120), load_recipe("hairlinenet").augmentation)
     with in_processes(own.batch, 2) as make:

@@ -24,12 +24,10 @@ class Augmentation:
         long_shots: The share shrunk further, by up to three times.
         on_cracks: The share of crops that are placed over a crack, not anywhere.
         on_alarms: The share that are placed over a false alarm instead, in photos where mining found one.
-        ledges: The share in which the surface ends at an edge, with another photo beyond it.
         lifted_cracks: The share that get a real crack from another photo.
         gaps: The share that get a rendered fracture, up to 70 px wide.
         smooth_cracks: The share of the samples of smooth surfaces that get a clean crack, if no ragged one.
         light: The strength of changes to brightness, contrast and colour, 0 to 1.
-        painted: The share given a strong colour, as of paint or of a lamp.
         camera: The share given blur, sharpening, noise or JPEG artefacts.
     """
 
@@ -42,7 +40,6 @@ class Augmentation:
     long_shots: float = 0
     on_cracks: float = 0
     on_alarms: float = 0
-    ledges: float = 0
     lookalikes: float = 0
     graffiti: float = 0
     rulers: float = 0
@@ -51,7 +48,6 @@ class Augmentation:
     rendered_cracks: float = 0
     smooth_cracks: float = 0
     light: float = 0
-    painted: float = 0
     grey: float = 0
     camera: float = 0
 
@@ -126,9 +122,6 @@ def relight(photo: Pixels, how: Augmentation, rng: Generator) -> Pixels:
         # A bright photo is not brightened until its cracks burn out.
         table = (min(mean * gain, 0.92) + (levels - mean) * contrast * gain)[:, None] * cast * 255
         photo = cv2.LUT(photo, table.clip(0, 255).round().astype(np.uint8)[None])
-    if how.painted and rng.random() < how.painted:
-        colour = np.exp(rng.normal(0, 0.22, 3))
-        photo = cv2.transform(photo, np.diag(1.1 * colour / colour.max()))
     if rng.random() < how.grey:
         photo = cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return _degrade(photo, rng) if rng.random() < how.camera else photo

@@ -9,7 +9,6 @@ from numpy.random import Generator
 
 from crackkeras.data.rendering.brush import Pixels, log_uniform
 from crackkeras.data.rendering.cracks import add_crack, add_gap, add_smooth_crack, is_smooth
-from crackkeras.data.rendering.ledges import add_ledge
 from crackkeras.data.rendering.lifting import lift_crack
 from crackkeras.data.rendering.lookalikes import add_lookalike
 from crackkeras.data.rendering.markings import add_graffiti, add_ruler
@@ -49,9 +48,6 @@ class Sampler:
         rng, how = np.random.default_rng([self.seed, number]), self.augmentation
         drawn = self._draw(number, rng)
         photo, labels = self._cut(drawn, how.on_cracks, how.on_alarms, rng)
-        if how.ledges and rng.random() < how.ledges:
-            behind = drawn if rng.random() < 0.5 else self._draw(number + 1, rng)
-            photo, labels = add_ledge((photo, labels), self._cut(behind, 0, 0, rng), rng)
         if rng.random() < how.lookalikes:
             photo = add_lookalike(photo, rng)
         if how.graffiti and rng.random() < how.graffiti:
