@@ -41,6 +41,7 @@ TABLES: dict[str, dict[str, Row]] = {
     },
     "depthcracknet-cpu": {
         "crack500-paper": ON_PAPER_SPLIT | {"dataset": "crack500"},
+        "crack500-paper-short": ON_PAPER_SPLIT | {"dataset": "crack500", "steps": 1500},
         "deepcrack-paper": ON_PAPER_SPLIT | {"dataset": "deepcrack", "steps": 1200},
         "both-official": {"recipe": "depthcracknet-both"},
     },
