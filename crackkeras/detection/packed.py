@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from crackkeras.media.pixels import Box
+from crackkeras.media.pixels import Box, edges_of
 
 _SIDE = 512
 
@@ -29,7 +29,7 @@ class Packed:
                 )
 
     def __getitem__(self, box: Box) -> NDArray[Any]:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
+        top, bottom, left, right = edges_of(box, self.shape)
         window = np.zeros((bottom - top, right - left), self.dtype)
         # A part is filed under the cell of its corner, and may reach into the next.
         cells = product(

@@ -10,6 +10,12 @@ Box = tuple[slice, slice]
 """Some rows and columns of a picture."""
 
 
+def edges_of(box: Box, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+    """A box's top, bottom, left and right within a picture of this shape, grey or in colour."""
+    rows, columns = box
+    return *rows.indices(shape[0])[:2], *columns.indices(shape[1])[:2]
+
+
 def grown(levels: NDArray[Any], by_px: int) -> NDArray[np.uint8]:
     """The greatest value within so many rows and columns of each pixel of a bool or uint8 `(H, W)`."""
     return np.asarray(cv2.dilate(levels.view(np.uint8), np.ones((2 * by_px + 1,) * 2, np.uint8)), np.uint8)

@@ -16,7 +16,7 @@ from crackkeras.media.decoding import MAX_PIXELS, is_tiff
 from crackkeras.media.files import replacing
 from crackkeras.media.gaps import CONTEXT_PX, NEAR_PX, distance_from, find_gaps, may_have_gaps
 from crackkeras.media.photos import are_measured, photo_white, sampling_step, to_8_bits
-from crackkeras.media.pixels import Box
+from crackkeras.media.pixels import Box, edges_of
 
 MAX_RASTER_PIXELS = 100_000_000_000
 MAX_RASTER_SIDE = 2_000_000
@@ -257,7 +257,7 @@ def mask_writer(
 def _window(box: Box, dataset: Any) -> Any:
     from rasterio.windows import Window
 
-    (top, bottom, _), (left, right, _) = box[0].indices(dataset.height), box[1].indices(dataset.width)
+    top, bottom, left, right = edges_of(box, (dataset.height, dataset.width))
     return Window(left, top, right - left, bottom - top)
 
 

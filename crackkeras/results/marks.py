@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crackkeras.errors import InputError
 from crackkeras.measuring.pictures import Floats, Windowed
+from crackkeras.media.pixels import edges_of
 from crackkeras.results.records import Measures, Record
 
 if TYPE_CHECKING:
@@ -158,7 +159,7 @@ class Claim:
     reach_px: float
 
     def __getitem__(self, box: tuple[slice, slice], /) -> Flags:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape, strict=True)
+        top, bottom, left, right = edges_of(box, self.shape)
         window, corners = (
             np.zeros((bottom - top, right - left), bool),
             np.array([[left, top], [right, bottom]]),

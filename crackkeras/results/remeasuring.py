@@ -20,6 +20,7 @@ from crackkeras.measuring.settings import Measuring
 from crackkeras.measuring.severity import STANDARDS
 from crackkeras.media.files import replacing
 from crackkeras.media.opening import Opened
+from crackkeras.media.pixels import edges_of
 from crackkeras.results.folder import REVIEWED
 from crackkeras.results.marks import Claim, Mark, distances, within
 from crackkeras.results.originals import open_masks, open_photo, scale_of
@@ -107,7 +108,7 @@ class _Mended:
         return self.photo.shape
 
     def __getitem__(self, box: tuple[slice, slice], /) -> NDArray[Any]:
-        (top, bottom, _), (left, right, _) = map(slice.indices, box, self.shape[:2], strict=True)
+        top, bottom, left, right = edges_of(box, self.shape)
         window = self.photo[box]
         near = self.points[within(self.points, np.array([[left, top], [right, bottom]]), self.radius)]
         if len(near) and window.size:
