@@ -116,17 +116,16 @@ def convert(
     from crackkeras.data.labels.convert import write_dataset
     from crackkeras.data.labels.folders import take_inventory
     from crackkeras.results.corrections import export_run, stands_for_its_masks
-    from crackkeras.results.folder import RESULTS, is_run
 
     failed: list[str] = []
     notes: Sequence[object]
     if stands_for_its_masks(folder, crack_label):
         dataset, failed = export_run(folder, out, to.value, photos)
         notes = failed
-    elif is_run(folder):
-        raise InputError(f"{folder} holds labels and a run too; move its run.json, masks and details away")
     elif photos:
-        raise InputError(f"{folder} has no {RESULTS}; --photos is only for the output folder of `predict`")
+        raise InputError(
+            f"{folder} is a labelled folder; --photos is only for the output folder of `predict`"
+        )
     elif out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{out} is inside {folder}, which would then hold each photo twice; choose another")
     else:

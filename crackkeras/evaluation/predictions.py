@@ -21,7 +21,7 @@ from crackkeras.scoring.counts import as_probability
 
 def file_predictor(path: Path, examples: Sequence[Example], asked: MaskReader) -> Predictor:
     """Pair each example with the file of its name. A missing one is an error."""
-    files, names = find_masks(path), [Path(example.name) for example in examples]
+    files, names = find_masks(path, runs_within=True), [Path(example.name) for example in examples]
     is_single = path.is_file() and len(names) == 1
     paired = {names[0]: list(files)} if is_single else pair_by_name(names, list(files))
     if missing := [name for name in names if name not in paired]:

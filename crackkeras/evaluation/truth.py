@@ -23,8 +23,10 @@ from crackkeras.inference.card import Card
 from crackkeras.media.decoding import decode
 from crackkeras.media.files import PHOTO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES, MaskReader
+from crackkeras.media.outputs import is_output, is_run
 from crackkeras.media.shades import find_shades
-from crackkeras.results.folder import is_run, read_records
+from crackkeras.results.corrections import is_reviewed, reviewed_dataset, stands_for_its_masks
+from crackkeras.results.folder import read_records
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def has_names(truth: object) -> bool:
 
 
 def open_truth(truth: Any, asked: MaskReader) -> Dataset:
-    """Open a set or its name, some examples, a labelled folder, a folder of masks, or one mask."""
+    """Open a set or its name, some examples, a labelled folder, a reviewed run, or bare masks."""
     if not has_names(truth):
         raise InputError(f"the labels are a {type(truth).__name__}; give a folder, a set or its examples")
     if not isinstance(truth, str | os.PathLike):
@@ -52,6 +54,8 @@ def open_truth(truth: Any, asked: MaskReader) -> Dataset:
         if str(truth) not in (*CATALOGUE, RENDERED):
             raise InputError(f"{truth} does not exist; give labels, or a set's name: {', '.join(CATALOGUE)}")
         return open_set(str(truth))
+    if stands_for_its_masks(path, asked.crack_label):
+        return reviewed_dataset(path) if is_reviewed(path) else _bare_masks(path, asked)
     if path.is_dir():
         try:
             return read_folder(path, crack_label=asked.crack_label)
@@ -84,8 +88,11 @@ def choose_split(
     return [replace(e, name=e.photo.absolute().relative_to(root).as_posix()) for e in parts[split]], about
 
 
-def find_masks(path: Path, *, beside_photos: bool = True) -> dict[Path, Path]:
-    """The masks or maps at a path, by the name to pair them by. A run of ours lists its own."""
+def find_masks(path: Path, *, beside_photos: bool = True, runs_within: bool = False) -> dict[Path, Path]:
+    """The masks or maps at a path, by the name to pair them by. A run of ours lists its own.
+
+    A run in a subfolder is passed over, unless `runs_within`.
+    """
     if path.is_file():
         return {Path(path.name): path}
     if not path.exists():
@@ -93,7 +100,8 @@ def find_masks(path: Path, *, beside_photos: bool = True) -> dict[Path, Path]:
     if is_run(path):
         done = read_records(path)
         return {Path(r.image if r.frame is None else r.mask): path / r.mask for r in done if r.mask}
-    names = [file.relative_to(path) for file in find_files(path) if file.suffix.lower() in MASK_SUFFIXES]
+    files = find_files(path, skip=lambda folder: is_output(folder) and not runs_within)
+    names = [file.relative_to(path) for file in files if file.suffix.lower() in MASK_SUFFIXES]
     names = [name for name in names if not is_by_product(name)] or names
     if beside_photos and any(folder_role(name) == "mask" for name in names):
         names = [name for name in names if folder_role(name) != "photo"]

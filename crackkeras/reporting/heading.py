@@ -5,7 +5,8 @@ from pathlib import Path
 
 from crackkeras.errors import InputError, check_kinds
 from crackkeras.media.files import replacing
-from crackkeras.results.folder import DETAILS, from_line
+from crackkeras.media.outputs import DETAILS
+from crackkeras.results.folder import from_line
 
 _HEADING = f"{DETAILS}/.heading.json"
 

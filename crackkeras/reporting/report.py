@@ -18,6 +18,7 @@ from crackkeras.measuring.overlay import draw_preview
 from crackkeras.measuring.pictures import Windowed
 from crackkeras.measuring.severity import Standard, severity_names, severity_rank, worst_class
 from crackkeras.media.files import replacing
+from crackkeras.media.outputs import DETAILS
 from crackkeras.reporting.account import Account
 from crackkeras.reporting.heading import read_heading
 from crackkeras.reporting.overlays import overlay_svg, reviewed_svg, scale_bar
@@ -25,7 +26,6 @@ from crackkeras.reporting.sending import as_data, close_ups, day_taken, embedded
 from crackkeras.reporting.tables import image_row, in_natural_order, severity_classes
 from crackkeras.reporting.totals import Totals
 from crackkeras.results.contents import Contents
-from crackkeras.results.folder import DETAILS
 from crackkeras.results.records import Measures, Record
 from crackkeras.results.reviewed import Reviewed
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crackkeras.errors import InputError
+from crackkeras.media.outputs import RESULTS, RUN, is_run
 from crackkeras.reporting.geojson import write_geojson
 from crackkeras.reporting.heading import update_heading
 from crackkeras.results import journal
 from crackkeras.results.contents import Contents
 from crackkeras.results.deciding import Decider
 from crackkeras.results.edits import new_summaries
-from crackkeras.results.folder import RESULTS, RUN, is_run, is_written
+from crackkeras.results.folder import is_written
 from crackkeras.results.records import Record
 
 

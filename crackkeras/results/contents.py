@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crackkeras.errors import InputError
+from crackkeras.media.outputs import RESULTS
 from crackkeras.results.decisions import Decision, Log
-from crackkeras.results.folder import RESULTS, index_records, read_record, read_run
+from crackkeras.results.folder import index_records, read_record, read_run
 from crackkeras.results.records import Key, Record
 from crackkeras.results.reviewed import Reviewed
 

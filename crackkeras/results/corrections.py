@@ -1,5 +1,6 @@
 """An output folder as a labelled set, so that its masks can be corrected, measured again and trained on."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -21,9 +22,10 @@ from crackkeras.errors import InputError
 from crackkeras.media.decoding import MAX_PIXELS
 from crackkeras.media.files import find_files
 from crackkeras.media.masks import Mask, read_mask
+from crackkeras.media.outputs import is_output, is_run
 from crackkeras.results.contents import Contents
 from crackkeras.results.decisions import Decision
-from crackkeras.results.folder import is_output, is_run, read_records
+from crackkeras.results.folder import read_records
 from crackkeras.results.originals import photo_path, stale_photo
 from crackkeras.results.origins import Export, Exported, origin_of, pixels_digest
 from crackkeras.results.paths import located
@@ -44,6 +46,11 @@ def stands_for_its_masks(folder: Path, crack_label: str | None) -> bool:
         folder, [file.relative_to(folder) for file in find_files(folder, skip=is_output)], crack_label
     )
     return not any(find(listing).evidence for find in FORMATS)
+
+
+def is_reviewed(out: Path) -> bool:
+    """Whether a person has judged any of a run's masks."""
+    return any(map(_is_judged, Contents(out)))
 
 
 def export_run(out: Path, to: Path, kind: Format, photos: Path | None = None) -> tuple[Dataset, list[str]]:
@@ -108,18 +115,17 @@ def reviewed_dataset(out: Path) -> Dataset:
     chosen = []
     for reviewed in Contents(out):
         record = reviewed.found
-        is_judged = reviewed.is_checked or any(decision.kind in _IN_MASK for decision in reviewed.decisions)
-        if record.copy_of or not is_judged:
+        if record.copy_of or not _is_judged(reviewed):
             continue
         is_small = (record.width or 0) * (record.height or 0) <= MAX_PIXELS
         if record.frame is None and is_small and (photo := photo_path(out, record)):
             chosen.append((reviewed, photo))
         else:
-            say(f"Left out {record.image}: training takes photos, and no frames, bare masks or huge rasters.")
+            say(f"Left out {record.image}: a set holds photos, and no frames, bare masks or huge rasters.")
     if not any(reviewed.confirmed() for reviewed, _ in chosen):
         raise InputError(
-            f"no crack in {out} has been confirmed, and a network learns nothing from its own masks; "
-            f"accept the true ones in: crackkeras review {out}"
+            f"no crack in {out} has been confirmed, and a network's own masks are not labels; "
+            f"accept the true ones in: crackkeras review {shlex.quote(str(out))}"
         )
     examples = []
     for name, (reviewed, photo) in zip(_names(one for one, _ in chosen), chosen, strict=True):
@@ -129,6 +135,10 @@ def reviewed_dataset(out: Path) -> Dataset:
             Example(name, photo, _label_reader(reviewed, photo, only_judged=True), name, alarms=alarms)
         )
     return Dataset(out.resolve().name, Split(examples), Split(), Split())
+
+
+def _is_judged(reviewed: Reviewed) -> bool:
+    return reviewed.is_checked or any(decision.kind in _IN_MASK for decision in reviewed.decisions)
 
 
 def _names(photos: Iterable[Reviewed], *, keep_folders: bool = False) -> list[str]:

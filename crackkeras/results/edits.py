@@ -7,7 +7,8 @@ from pathlib import Path
 
 from crackkeras.bars import say
 from crackkeras.media.files import replacing
-from crackkeras.results.folder import DETAILS, SUMMARIES
+from crackkeras.media.outputs import DETAILS
+from crackkeras.results.folder import SUMMARIES
 from crackkeras.results.sources import file_digest
 
 EDITED = f"{DETAILS}/edited"

@@ -8,13 +8,10 @@ from typing import BinaryIO
 import msgspec
 
 from crackkeras.errors import InputError
+from crackkeras.media.outputs import DETAILS, MASKS, RESULTS, RUN
 from crackkeras.results.paths import without_folders
 from crackkeras.results.records import FORMAT, Key, Record, Run
 
-RESULTS = "results.jsonl"
-RUN = "run.json"
-MASKS = "masks"
-DETAILS = "details"
 DECISIONS = "decisions.jsonl"
 REVIEWED = f"{DETAILS}/reviewed"
 UNFINISHED = ".unfinished"
@@ -27,16 +24,6 @@ SUMMARIES = (
     *("images.csv", "cracks.csv", "doubtful.csv", "report.html"),
     *(GEOJSON, DOUBTFUL_GEOJSON, PHOTOS_GEOJSON, DXF, MAP_DXF),
 )
-
-
-def is_run(folder: Path) -> bool:
-    """Whether a folder is the output of `predict` or `measure`."""
-    return (folder / RUN).is_file() and (folder / RESULTS).is_file()
-
-
-def is_output(folder: Path) -> bool:
-    """Whether a folder holds the masks or side files of some run, and so no photos."""
-    return folder.name in (MASKS, DETAILS) and is_run(folder.parent)
 
 
 def is_written(path: Path, out: Path) -> bool:

@@ -12,17 +12,9 @@ from filelock import FileLock, Timeout
 
 from crackkeras.errors import InputError
 from crackkeras.media.files import PARTIAL, replacing
+from crackkeras.media.outputs import DETAILS, MASKS, RESULTS, RUN
 from crackkeras.results.edits import discard
-from crackkeras.results.folder import (
-    DETAILS,
-    MASKS,
-    RESULTS,
-    RUN,
-    SUMMARIES,
-    UNFINISHED,
-    read_records,
-    read_run,
-)
+from crackkeras.results.folder import SUMMARIES, UNFINISHED, read_records, read_run
 from crackkeras.results.records import Record, Run
 
 

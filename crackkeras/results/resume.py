@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from crackkeras.media.outputs import MASKS
 from crackkeras.results import journal
-from crackkeras.results.folder import MASKS, read_records
+from crackkeras.results.folder import read_records
 from crackkeras.results.paths import located, stored
 from crackkeras.results.records import Record
 from crackkeras.results.sources import Source, content_of, give_slots, part_names

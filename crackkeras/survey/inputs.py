@@ -11,8 +11,8 @@ from crackkeras.bars import say
 from crackkeras.errors import InputError
 from crackkeras.measuring.scale_table import read_scales
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
+from crackkeras.media.outputs import is_output
 from crackkeras.media.rasters import sidecars
-from crackkeras.results.folder import is_output
 from crackkeras.results.sources import Source
 
 _RAW_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".ecw", ".sid", ".jxl")

@@ -11,8 +11,9 @@ from crackkeras.data.labels.pairing import Labelling, Listing, Pair, pair_by_nam
 from crackkeras.errors import InputError
 from crackkeras.media.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES, find_files
 from crackkeras.media.masks import MASK_SUFFIXES
+from crackkeras.media.outputs import is_output
 from crackkeras.results.corrections import stands_for_its_masks
-from crackkeras.results.folder import is_output, read_records
+from crackkeras.results.folder import read_records
 from crackkeras.results.paths import located
 from crackkeras.results.records import Record
 from crackkeras.results.sources import Source

@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 
 from crackkeras.measuring.pictures import Windowed
+from crackkeras.media.outputs import is_run
 from crackkeras.reporting.survey import write_summaries
 from crackkeras.results import journal
 from crackkeras.results.contents import Contents
 from crackkeras.results.decisions import Decision, Log
-from crackkeras.results.folder import is_run, read_records, read_run
+from crackkeras.results.folder import read_records, read_run
 from crackkeras.results.origins import Exported, origin_of, pixels_digest, read_export
 from crackkeras.results.paths import located
 from crackkeras.results.records import Origin

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crackkeras.errors import InputError
+from crackkeras.media.outputs import DETAILS, MASKS, is_run
 from crackkeras.media.video import Frame
-from crackkeras.results.folder import DETAILS, MASKS, is_run
 from crackkeras.results.paths import stored, without_folders
 from crackkeras.results.records import Record
 from crackkeras.results.sources import Source, file_digest

@@ -11,10 +11,10 @@ from playwright.sync_api import sync_playwright
 from runs import mosaics, parser, write_jpegs
 
 from crackkeras.measuring.settings import Measuring
+from crackkeras.media.outputs import RESULTS
 from crackkeras.reporting.report import write_report
 from crackkeras.reporting.tables import write_tables
 from crackkeras.results.contents import Contents
-from crackkeras.results.folder import RESULTS
 from crackkeras.survey.predict import predict
 
 COUNT = 5000

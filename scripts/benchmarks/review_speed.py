@@ -12,7 +12,7 @@ from playwright.sync_api import Page, sync_playwright
 from runs import mosaics, parser, write_jpegs
 
 import crackkeras
-from crackkeras.results.folder import RESULTS
+from crackkeras.media.outputs import RESULTS
 from crackkeras.review.server import serving
 from crackkeras.survey.predict import predict
 

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import crackkeras
+from crackkeras import InputError, evaluate, load_dataset
 from crackkeras.cli import main
 
 
@@ -88,7 +89,25 @@ def test_labels_outrank_a_run_that_was_written_among_them(run):
     label.write_text(json.dumps(json.loads(label.read_text()) | {"shapes": []}))
     assert run("measure fix --out final")[0] == 0
     assert [len(record.cracks) for record in records("final").values()] == [0, 1]
-    assert "holds labels and a run too" in run("data convert fix set")[1]
+    assert run("data convert fix set")[0] == 0
+    assert [example.read_label().any() for example in load_dataset("set").train] == [False, True]
+
+
+def test_a_run_inside_a_labelled_folder_adds_no_labels(run):
+    run("predict photos --out draft")
+    run("data convert draft set")
+    photos = [example.photo for example in load_dataset("set").train]
+    assert run("predict set/images --out set/results")[0] == 0
+    assert [example.photo for example in load_dataset("set").train] == photos
+    shutil.rmtree("set/images")
+    scores = evaluate("set/results", "set")
+    assert len(scores.images) == len(photos) == 2 and scores.counts.iou == 1
+
+
+def test_a_run_beside_its_photos_is_not_a_labelled_folder(run):
+    run("predict photos --out photos/draft")
+    with pytest.raises(InputError, match="a run's masks do not count"):
+        load_dataset("photos")
 
 
 @pytest.mark.parametrize(

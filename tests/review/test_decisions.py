@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import crackkeras
-from crackkeras import InputError, open_survey
+from crackkeras import InputError, evaluate, open_survey
 from crackkeras.data.sampling.pool import decode_all
 from crackkeras.inference.card import Feeding
 from crackkeras.measuring.settings import Measuring
@@ -259,6 +259,18 @@ def test_reviewed_photos_are_labels_and_rejected_marks_are_alarms(out, wall):
     assert checked.read_label()[lines, columns].tolist() == [1, 1, 0, 255, 0, 0]
     none, alarms = (one.alarms for one in decode_all([checked, partly], Feeding("tiles", 128)))
     assert not len(none) and np.abs(alarms - wall.on("short", *alarms[:, 0])).max() < 3
+
+
+def test_a_run_is_scored_against_its_review_and_not_its_own_masks(out, wall):
+    survey = open_survey(out)
+    survey.gauge(NAME, 1, 2)
+    assert evaluate(out, out).counts.iou == 1
+    survey.reject(NAME, 2)
+    survey.add(NAME, wall.on("pale", 200, 500))
+    survey.check(NAME)
+    scores = evaluate(out, out)
+    assert scores.counts == evaluate(out, load_dataset(out)).counts
+    assert len(scores.images) == 1 and scores.counts.precision < 0.9 and scores.counts.recall < 0.9
 
 
 @pytest.mark.slow

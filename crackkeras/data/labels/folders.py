@@ -1,5 +1,6 @@
 """A labelled folder as it comes: its format, its pairs of photo and label, its splits and its faults."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from crackkeras.media.decoding import orientation_of, upright
 from crackkeras.media.files import find_files
 from crackkeras.media.mask_classes import is_crack_name
 from crackkeras.media.masks import Mask
+from crackkeras.media.outputs import RESULTS, is_output
 from crackkeras.media.photos import photo_size
 from crackkeras.scoring.counts import known
 
@@ -73,7 +75,7 @@ def take_inventory(
 ) -> Inventory:
     """Read a folder as `read_folder` does. The faults of single files are listed, or raised if `strict`."""
     crack_label = None if crack_label is None else str(crack_label)
-    files = [file.relative_to(folder) for file in find_files(folder) if file.name != CONTACT_SHEET]
+    files = [f.relative_to(folder) for f in find_files(folder, skip=is_output) if f.name != CONTACT_SHEET]
     listing = Listing(folder, files, crack_label)
     candidates = [find(listing) for find in FORMATS]
     found = max(candidates, key=lambda labelling: labelling.evidence)
@@ -158,11 +160,19 @@ def _turn_needed(pair: Pair, size: tuple[int, int] | None) -> int:
 
 def _why_nothing(listing: Listing, clues: Sequence[str]) -> str:
     wanted = "photos with masks of the same names, or with LabelMe, COCO, YOLO or CVAT labels"
+    if clues and ";" in clues[0]:
+        return clues[0]
+    runs = [str(listing.root / file.parent) for file in listing.files if file.name == RESULTS]
+    if runs:
+        return (
+            f"{listing.root} holds no labels, and a run's masks do not count; "
+            f"to make labels of them, run: crackkeras data convert {shlex.quote(runs[0])} NEW"
+        )
     if not clues:
         return (
             f"{listing.root} holds no {'labels' if listing.pictures else 'photos'}; give a folder of {wanted}"
         )
-    return clues[0] if ";" in clues[0] else f"{clues[0]}; give a folder of {wanted}"
+    return f"{clues[0]}; give a folder of {wanted}"
 
 
 def _as_dataset(
