@@ -87,6 +87,12 @@ def test_crops_of_one_photo_share_their_origin(crops):
     assert len({origins.merged(Path(name)) for name in crops}) == 1
 
 
+def test_a_drone_crop_that_repeats_a_training_crop_is_left_out():
+    assert origins.drone(Path("slide708.png")).split == "train"
+    assert origins.drone(Path("slide677.png")) is None
+    assert origins.drone(Path("slide601.png")).split == "val"
+
+
 def test_real_sets_have_their_published_sizes_and_plausible_labels(real_data):
     deepcrack, cfd = (load_dataset(name, data_dir=real_data) for name in ("deepcrack", "cfd"))
     assert (len(deepcrack.train + deepcrack.val), len(deepcrack.test)) == (300, 237)

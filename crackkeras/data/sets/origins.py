@@ -114,8 +114,13 @@ def masonry(file: Path) -> Belonging:
     return _by_lot("masonry", file.stem.rpartition("_")[0], val=0.15, test=0.15)
 
 
-def drone(file: Path) -> Belonging:
-    """Neighbouring numbers are crops of the same frames, so each hundred counts as one photo."""
+def drone(file: Path) -> Belonging | None:
+    """Neighbouring numbers are crops of the same frames, so each hundred counts as one photo.
+
+    The val files that still show a spot of a training file, as matched by look, are left out.
+    """
+    if file.stem in _names("repeated_scenes.json")["drone_val"]:
+        return None
     return _by_lot("drone", file.stem[:-2], val=0.1, test=0.1)
 
 
