@@ -51,6 +51,11 @@ TABLES: dict[str, dict[str, Row]] = {
         for parts, name in enumerate(("baseline", "dce", "dce-tmsa", "dce-tmsa-sde"))
     },
     "swin": beside_deeplab("swin_denseaspp"),
+    "swin-merged": {
+        f"{network}-{split}": {"recipe": f"{network}-merged", "split": split}
+        for split in ("official", "paper")
+        for network in ("deeplabv3plus", "swin_denseaspp")
+    },
     "swin-cpu": beside_deeplab("swin_denseaspp-cpu"),
     "swin-ablation": {
         "resnet": swin("merged", **DEEPLAB),
