@@ -31,6 +31,10 @@ def beside_deeplab(recipe: str) -> dict[str, Row]:
 
 
 DEEPLAB = {"encoder": "resnet50", "dense_aspp": False, "squeeze_excite": False}
+PARTS = {
+    name: {"dce": parts > 0, "tmsa": parts > 1, "sde": parts > 2}
+    for parts, name in enumerate(("baseline", "dce", "dce-tmsa", "dce-tmsa-sde"))
+}
 ON_PAPER_SPLIT = {"recipe": "depthcracknet-cpu", "split": "paper"}
 BRIEFLY = {"batch_size": 8, "steps": 750, "epoch_steps": 750, "small_crops": 0.75, "live_norms": 0.85}
 TABLES: dict[str, dict[str, Row]] = {
@@ -46,9 +50,13 @@ TABLES: dict[str, dict[str, Row]] = {
         "both-official": {"recipe": "depthcracknet-both"},
     },
     "depthcracknet-ablation": {
-        f"{dataset}-{name}": depthcracknet(dataset, "paper", dce=parts > 0, tmsa=parts > 1, sde=parts > 2)
+        f"{dataset}-{name}": depthcracknet(dataset, "paper", **options)
         for dataset in ("crack500", "deepcrack")
-        for parts, name in enumerate(("baseline", "dce", "dce-tmsa", "dce-tmsa-sde"))
+        for name, options in PARTS.items()
+    },
+    "depthcracknet-ablation-cpu": {
+        name: {"recipe": "depthcracknet-cpu", "dataset": "deepcrack", "steps": 1200, "options": options}
+        for name, options in PARTS.items()
     },
     "swin": beside_deeplab("swin_denseaspp"),
     "swin-merged": {
