@@ -13,6 +13,7 @@ from crackkeras.fields import checked
 from crackkeras.inference.bundle import Bundle
 from crackkeras.inference.card import CARD, MODEL_FILES, checksum
 from crackkeras.media.files import replacing
+from crackkeras.results.journal import hold
 from crackkeras.training import fingerprints
 from crackkeras.training.checkpoint import CHECKPOINT, fits
 from crackkeras.training.fingerprints import Fingerprints
@@ -76,7 +77,7 @@ def claimed(
     own: OwnModel | None,
     objects: OwnObjects,
 ) -> Iterator[None]:
-    """Record the plan in `folder`, unless that holds the work of another, which is never overwritten."""
+    """Hold `folder` and record the plan in it. The work of another run there is never overwritten."""
 
     def of_the_caller() -> Fingerprints:
         return fingerprints.of_objects(objects) | (fingerprints.of_model(own) if own else {})
@@ -91,18 +92,21 @@ def claimed(
     ]
     init = start.card.checksums.get("model.keras") if start else None
     plan = TrainingPlan(FORMAT, recipe.to_json(), init, photos, prints)
-    if (earlier := read_plan(folder)) is None:
-        _write(folder, earlier := plan)
-    elif difference := next(_differences(folder, earlier, plan, own), None):
-        seed = "; to go on with one model, seed it before you build it" * (difference == "starting weights")
-        raise InputError(
-            f"{folder} holds another run, which differs in its {difference}; "
-            f"give another --out, or delete that folder{seed}"
-        )
-    try:
-        yield
-    finally:
-        _as_left[folder.resolve()] = earlier.fingerprints, of_the_caller()
+    with hold(folder):
+        if (earlier := read_plan(folder)) is None:
+            _write(folder, earlier := plan)
+        elif difference := next(_differences(folder, earlier, plan, own), None):
+            seed = "; to go on with one model, seed it before you build it" * (
+                difference == "starting weights"
+            )
+            raise InputError(
+                f"{folder} holds another run, which differs in its {difference}; "
+                f"give another --out, or delete that folder{seed}"
+            )
+        try:
+            yield
+        finally:
+            _as_left[folder.resolve()] = earlier.fingerprints, of_the_caller()
 
 
 def _differences(

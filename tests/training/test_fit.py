@@ -78,6 +78,17 @@ def test_another_run_is_never_overwritten(bundle, photos):
         train(photos, bundle.folder, steps=81)
 
 
+def test_a_folder_is_refused_while_a_run_writes_to_it(photos, tmp_path):
+    def start_another(logs):
+        with pytest.raises(InputError, match="being written by another run"):
+            train(photos, tmp_path, steps=3, export=False)
+
+    meddler = keras.callbacks.LambdaCallback(on_train_begin=start_another)
+    first = train(photos, tmp_path, steps=2, export=False, callbacks=[meddler])
+    assert json.loads((tmp_path / "plan.json").read_text())["recipe"]["steps"] == 2
+    assert first.card.training["steps"] == 2
+
+
 def test_a_finished_run_is_left_as_it_is_and_gives_the_model_its_weights(bundle, photos):
     before, model = contents(bundle.folder), tiny()
     assert crackkeras.train(model, photos, bundle.folder, **USUAL).card == bundle.card
