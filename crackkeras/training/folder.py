@@ -96,17 +96,19 @@ def claimed(
         if (earlier := read_plan(folder)) is None:
             _write(folder, earlier := plan)
         elif difference := next(_differences(folder, earlier, plan, own), None):
-            seed = "; to go on with one model, seed it before you build it" * (
-                difference == "starting weights"
-            )
-            raise InputError(
-                f"{folder} holds another run, which differs in its {difference}; "
-                f"give another --out, or delete that folder{seed}"
-            )
+            raise _refusal(folder, difference)
         try:
             yield
         finally:
             _as_left[folder.resolve()] = earlier.fingerprints, of_the_caller()
+
+
+def _refusal(folder: Path, difference: str) -> InputError:
+    seed = "; to go on with one model, seed it before you build it" * (difference == "starting weights")
+    return InputError(
+        f"{folder} holds another run, which differs in its {difference}; "
+        f"give another --out, or delete that folder{seed}"
+    )
 
 
 def _differences(
